@@ -49,8 +49,11 @@ def encode_to(path: Path, value: Any) -> None:
         raise OSError(f"{path.parent} cannot be written to: {error}") from error
 
 
-def decode(data: bytes | Path) -> Any:
-    """Raise ValueError if `data` is damaged, and InputError if a later release wrote it."""
+def decode(data: bytes | Path, lazy: bool = False) -> Any:
+    """Raise ValueError if `data` is damaged, and InputError if a later release wrote it.
+
+    With `lazy`, a value that is a table comes as a LazyFrame.
+    """
     try:
         tensors = (
             safetensors.numpy.load_file(data)
@@ -63,6 +66,9 @@ def decode(data: bytes | Path) -> Any:
                 f"this file has format version {layout['format']}, and this release reads up "
                 f"to {FORMAT_VERSION}: upgrade riskweave"
             )
+        match layout["value"]:
+            case {"table": name} if lazy:
+                return pl.scan_parquet(tensors.pop(name).tobytes())
         return _rebuild(layout["value"], tensors)
     except (safetensors.SafetensorError, pl.exceptions.PolarsError, KeyError, TypeError) as error:
         raise ValueError(f"not a riskweave artifact ({error})") from error

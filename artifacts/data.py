@@ -10,6 +10,9 @@ from riskweave.artifacts.codec import artifact
 
 UNKNOWN, SAFE, RISKY = -1, 0, 1
 
+Scan = pl.DataFrame | pl.LazyFrame
+"""A stage's parameter of this type gets a stored table unread, and reads only what it needs."""
+
 
 @artifact("tokens")
 class Tokens:
@@ -25,6 +28,12 @@ class Tokens:
     authors: pl.Series
     retweet: np.ndarray
     spellings: pl.Series
+
+    def uses(self) -> np.ndarray:
+        """How often each word occurs. `np.bincount` would first widen every id to 64 bits."""
+        uses = np.zeros(len(self.words), np.int64)
+        np.add.at(uses, self.ids, 1)
+        return uses
 
 
 @artifact("vectors")

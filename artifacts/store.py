@@ -9,7 +9,7 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -25,13 +25,24 @@ class Damaged(RiskweaveError):
 
 @dataclass(frozen=True)
 class Ref:
-    """What passes between tasks: an artifact's address, or the reason that there is none."""
+    """What passes between tasks: an artifact's address, or the reason that there is none.
+
+    A stage that yields its result in `pieces` has an address for each.
+    """
 
     digest: str = ""
     size: int = 0
     skipped: str = ""
     notes: list[str] = field(default_factory=list)
     details: list[str] = field(default_factory=list)
+    pieces: list["Ref"] = field(default_factory=list)
+
+    @classmethod
+    def parse(cls, fields: dict[str, Any]) -> "Ref":
+        return replace(cls(**fields), pieces=list(map(cls.parse, fields.get("pieces", []))))
+
+    def artifacts(self) -> list["Ref"]:
+        return [self] if self.digest else self.pieces
 
 
 @dataclass(frozen=True)
@@ -52,24 +63,18 @@ class Store:
                 self._place(draft, f"objects/{ref.digest}")
         return ref
 
-    def get(self, ref: Ref) -> Any:
-        files, root = self._files()
-        with self._draft() as path:
-            try:
-                if self._is_local():
-                    path = Path(root, "objects", ref.digest)
-                else:
-                    files.get_file(f"{root}/objects/{ref.digest}", str(path))
-                whole = hash_file(path) == ref.digest
-            except FileNotFoundError:
-                raise Damaged(
-                    f"an artifact is missing from {self.url}. Workers on other machines need a "
-                    "store that all can reach: set RISKWEAVE_STORE to a URL"
-                ) from None
-            if not whole:
-                self.remove("objects", [ref.digest])
-                raise Damaged("a stored artifact was damaged and is now removed: run again")
-            return decode(path)
+    def get(self, ref: Ref, lazy: bool = False) -> Any:
+        try:
+            with self._copy(f"objects/{ref.digest}") as path:
+                if hash_file(path) == ref.digest:
+                    return decode(path, lazy)
+        except FileNotFoundError:
+            raise Damaged(
+                f"artifact {ref.digest[:12]} is missing from {self.url}. Workers on other "
+                "machines need a store that all can reach: set RISKWEAVE_STORE to a URL"
+            ) from None
+        self.remove("objects", [ref.digest])
+        raise Damaged(f"artifact {ref.digest[:12]} was damaged and is now removed: run again")
 
     def remember(self, key: str, ref: Ref, from_files: bool = False) -> None:
         record = {"format": FORMAT_VERSION, "ref": asdict(ref), "from_files": from_files}
@@ -88,8 +93,13 @@ class Store:
         """The result under `key`, unless it or its artifact is absent or cut short."""
         if (record := self.record(key)) is None:
             return None
-        ref = Ref(**record["ref"])
-        return ref if ref.skipped or self._holds(ref) else None
+        ref = Ref.parse(record["ref"])
+        return ref if all(map(self._holds, ref.artifacts())) else None
+
+    def digests(self, key: str) -> set[str]:
+        """Of the artifacts that the result under `key` names."""
+        ref = Ref.parse(record["ref"]) if (record := self.record(key)) else Ref()
+        return {artifact.digest for artifact in ref.artifacts()}
 
     def listing(self, shelf: str) -> dict[str, tuple[int, float]]:
         """The size and time of each file in ``objects`` or ``results``, drafts included."""
@@ -127,6 +137,17 @@ class Store:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(".draft", ".", folder) as private:
             yield Path(private, "artifact.draft")
+
+    @contextmanager
+    def _copy(self, name: str) -> Iterator[Path]:
+        """The stored file itself if it is local, or else a copy that is."""
+        files, root = self._files()
+        if self._is_local():
+            yield Path(root, name)
+            return
+        with self._draft() as path:
+            files.get_file(f"{root}/{name}", str(path))
+            yield path
 
     def _place(self, draft: Path, name: str) -> None:
         files, root = self._files()

@@ -14,7 +14,7 @@ from riskweave.tasks.ingest.tables import read_table
 from riskweave.tasks.ingest.users import index_users, positions
 from riskweave.tasks.text.stems import TextParams, stem_tokens
 from riskweave.tasks.text.tokenise import tokenise_posts
-from riskweave.tasks.topology.social import build_social_graph
+from riskweave.tasks.topology.social import build_social_graph, count_edges
 
 GENERATED = {
     "generated": {"users": 2000},
@@ -61,12 +61,12 @@ class Dataset:
 
     @cached_property
     def graph(self):
-        return build_social_graph(self.tables["edges"], self.users)
+        return build_social_graph(count_edges(self.tables["edges"], self.users))
 
     @cached_property
     def cascades(self):
         params = CascadeParams(undirected=True, weighted=False)
-        return follow_edges(self.tables["edges"], self.users, params)
+        return follow_edges(count_edges(self.tables["edges"], self.users), params)
 
     @cached_property
     def labels(self) -> np.ndarray:

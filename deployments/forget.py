@@ -102,7 +102,7 @@ def _trace(
     }
     clean = (set(entry["keys"]) for entry in entries if entry not in holding)
     kept = {key for keys in clean if keys <= records.keys() for key in keys}
-    objects = store.listing("objects").keys() - {records[key]["ref"]["digest"] for key in kept}
+    objects = store.listing("objects").keys() - {d for key in kept for d in store.digests(key)}
     return Traces(runs, objects, store.listing("results").keys() - kept, outs, models)
 
 
@@ -129,7 +129,7 @@ def _tables(store: Store, record: dict[str, Any]) -> list[pl.DataFrame]:
     """Those that a stage read from files."""
     with suppress(RiskweaveError):
         if record["from_files"] and record["ref"]["digest"]:
-            value = store.get(Ref(**record["ref"]))
+            value = store.get(Ref.parse(record["ref"]))
             return [
                 t
                 for t in (value.values() if isinstance(value, dict) else [value])

@@ -22,22 +22,21 @@ def prune(older_than: str | None, max_size: str | None, dry_run: bool) -> list[s
     store = Store.chosen()
     with ledger.no_runs():
         objects, results = store.listing("objects"), store.listing("results")
-        digests = {
-            key: (store.record(key) or {"ref": {"digest": ""}})["ref"]["digest"] for key in results
-        }
+        digests = {key: store.digests(key) for key in results}
         used, needed = {name: written for name, (_, written) in objects.items()}, set()
         for entry, kept in _runs():
-            needed |= set(entry["keys"]) if kept else set()
-            for digest in used.keys() & map(digests.get, entry["keys"]):
+            own = {digest for key in entry["keys"] for digest in digests.get(key, ())}
+            needed |= own if kept else set()
+            for digest in used.keys() & own:
                 used[digest] = max(used[digest], ledger.start_time(entry))
         total = size = sum(size for size, _ in objects.values())
         doomed = set()
-        for name in sorted(used.keys() - map(digests.get, needed), key=used.__getitem__):
+        for name in sorted(used.keys() - needed, key=used.__getitem__):
             if used[name] < oldest or size > room or ".draft" in name:
                 doomed.add(name)
                 size -= objects[name][0]
         if not dry_run:
-            store.remove("results", [key for key, digest in digests.items() if digest in doomed])
+            store.remove("results", [key for key, own in digests.items() if own & doomed])
             store.remove("objects", doomed)
     verb, freed = "would free" if dry_run else "freed", (total - size) / 1e6
     lines = [f"{verb} {freed:,.1f} MB in {len(doomed):,} artifact(s); {size / 1e6:,.1f} MB stay"]

@@ -18,9 +18,8 @@ def check(dataset: str, settings: Settings) -> dict[str, object]:
 
 def _obstacles(i: Inputs) -> dict[str, str]:
     """For each part of a run, why it cannot run, or nothing."""
-    text, edges, objects, groups = map(
-        skipped, [i.tokens(), *(i.tables[n] for n in ("edges", "interactions", "groups"))]
-    )
+    edges, objects, groups = (skipped(i.tables[n]) for n in ("edges", "interactions", "groups"))
+    text = i.wordless()
     try:
         labels = skipped(i.tables["labels"]) or skipped(label_folds(i))
     except InputError as error:

@@ -100,7 +100,7 @@ def word_graph(i: Inputs) -> Pending:
 
 
 def _social_graph(i: Inputs) -> Pending:
-    return stage(weigh_ties, i.tables["edges"], i.users(), i.settings.cascade.weighted)
+    return stage(weigh_ties, i.directed(), i.settings.cascade.weighted)
 
 
 def _relevant_paths(i: Inputs) -> Pending:

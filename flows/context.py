@@ -15,6 +15,7 @@ from riskweave.flows.results import Results, as_files, gather_facts
 from riskweave.flows.settings import Settings
 from riskweave.tasks.context.criteria import (
     list_matches,
+    match_criteria,
     match_lexicon,
     rate_criteria,
     rate_influencers,
@@ -34,6 +35,7 @@ from riskweave.tasks.context.standing import describe_standing
 from riskweave.tasks.ingest.discover import check_file
 from riskweave.tasks.ingest.tables import read_table
 from riskweave.tasks.report.graphs import write_graphml
+from riskweave.tasks.text.tokenise import tokenise_part
 
 
 def context(dataset: str, out: str, settings: Settings) -> Outcome:
@@ -46,20 +48,18 @@ def context(dataset: str, out: str, settings: Settings) -> Outcome:
 
 
 def rate_context(i: Inputs, found: Results) -> Results:
-    name, posts = i.settings.context.criteria, i.tables["posts"]
+    name, text = i.settings.context.criteria, i.settings.text
     criteria = stage(
         read_criteria, LEXICONS / f"{name}.txt" if name in CRITERIA_SETS else _file(name)
     )
-    matches = stage(
-        match_lexicon, i.tokens(), criteria, i.settings.text, None, name="match_criteria"
-    )
-    given = posts, i.tokens(), matches, criteria, found["communities"]
+    tally = i.by_user(match_criteria, lambda p: [p.tables["posts"], p.tokens(), criteria, text])
+    given = tally, criteria, found["communities"]
     rates = stage(rate_criteria, *given)
     stage(rate_influencers, rates, found["influencers"])
     return {
         "criteria": rates,
         "criteria_over_time": stage(rate_over_time, *given, found["influencers"]),
-        "criteria_posts": stage(list_matches, posts, matches, criteria),
+        "criteria_posts": stage(list_matches, tally),
     }
 
 
@@ -68,7 +68,8 @@ def personality_graph(i: Inputs, accounts: Pending | None) -> Pending:
     s, t, params = i.settings, i.tables, i.settings.context
     if accounts and skipped(accounts):
         return accounts
-    rows = stage(choose_posts, t["posts"], accounts)
+    posts = stage(choose_posts, t["posts"], accounts) if accounts else t["posts"]
+    tokens = stage(tokenise_part, posts, name="tokenise_chosen") if accounts else i.tokens()
     if params.liwc:
         lexicons = {"category": stage(read_liwc, _file(params.liwc), params.traits)}
     else:
@@ -83,20 +84,19 @@ def personality_graph(i: Inputs, accounts: Pending | None) -> Pending:
             name="read_knowledge",
         )
         lexicons["knowledge"] = stage(knowledge_terms, table)
-    if skipped(rows):
-        return rows
+    if skipped(posts):
+        return posts
     found = {
-        kind: stage(match_lexicon, i.tokens(), words, s.text, rows, name=f"match_{kind}")
+        kind: stage(match_lexicon, tokens, words, s.text, name=f"match_{kind}")
         for kind, words in lexicons.items()
     }
     if params.spacy:
-        found["grammar"] = stage(parse_posts, t["posts"], rows, i.model_source(params.spacy))
-    standing = stage(describe_standing, i.users(), t["posts"], t["edges"], t["users"])
+        found["grammar"] = stage(parse_posts, posts, i.model_source(params.spacy))
+    standing = stage(describe_standing, i.users(), t["posts"], i.directed(), t["users"])
     related = stage(relate_words, i.stems(), i.word_vectors(), params.topics, s.seed)
     return stage(
         build_personality_graph,
-        t["posts"],
-        rows,
+        posts,
         i.stems(),
         standing,
         t["edges"],

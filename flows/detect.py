@@ -15,14 +15,19 @@ from riskweave.flows.context import personality_files, personality_graph, rate_c
 from riskweave.flows.engine.jobs import Outcome, fingerprint
 from riskweave.flows.engine.stages import Pending, fetch, skipped, stage
 from riskweave.flows.influence import find_influencers, follow_risk
-from riskweave.flows.inputs import open_dataset
+from riskweave.flows.inputs import Inputs, open_dataset
 from riskweave.flows.methods import METHODS, views_of
 from riskweave.flows.report import compare_with_earlier, report_files, wire_report
 from riskweave.flows.results import Results, as_files, gather_facts
 from riskweave.flows.settings import Settings
 from riskweave.flows.training import Detection, apply, bundle, label_folds, train
 from riskweave.tasks.detect.decision import find_disagreements, tabulate_scores
-from riskweave.tasks.detect.evidence import explain_neighbours, explain_text, tabulate_evidence
+from riskweave.tasks.detect.evidence import (
+    drop_outputs,
+    explain_neighbours,
+    explain_text,
+    tabulate_evidence,
+)
 from riskweave.tasks.report.card import write_card
 
 
@@ -95,9 +100,13 @@ def _judge(d: Detection) -> Results:
 def _evidence(d: Detection) -> Pending:
     i, text, neighbours = d.inputs, None, None
     if "posts" in d.views:
-        text = stage(
-            explain_text, i.tables["posts"], i.tokens(), i.post_grams(), d.views["posts"], d.folds
-        )
+        models = stage(drop_outputs, d.views["posts"])
+
+        def arguments(p: Inputs) -> list[Pending | None]:
+            folds = d.folds and p.own_rows(d.folds)
+            return [p.tables["posts"], p.tokens(), p.post_grams(), models, folds]
+
+        text = i.by_user(explain_text, arguments)
     if "R" in views_of(i.settings).values():
         own = {name: d.views[name] for name in ("words", "profile", "content") if name in d.views}
         neighbours = stage(

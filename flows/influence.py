@@ -71,4 +71,4 @@ def follow_risk(i: Inputs, scores: Pending | None) -> Results:
 def _cascades(i: Inputs) -> Pending:
     if skipped(i.tables["edges"]) and not skipped(i.tables["posts"]):
         return stage(follow_words, word_graph(i), i.settings.cascade)
-    return stage(follow_edges, i.tables["edges"], i.users(), i.settings.cascade)
+    return stage(follow_edges, i.directed(), i.settings.cascade)

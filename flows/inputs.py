@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from riskweave.flows.engine.stages import Pending, skipped, stage
-from riskweave.flows.ingest import Tables, ingest
+from riskweave.flows.engine.stages import Pending, fetch, skipped, stage
+from riskweave.flows.ingest import ingest
+from riskweave.flows.parts import Dataset
 from riskweave.flows.settings import Settings
 from riskweave.tasks.detect.bundle import take_part
 from riskweave.tasks.detect.peers import share_threads
@@ -19,41 +20,36 @@ from riskweave.tasks.ingest.activity import (
     join_profile,
 )
 from riskweave.tasks.ingest.features import align_features, name_features
-from riskweave.tasks.ingest.users import index_users
 from riskweave.tasks.spatial.graph import SpatialParams, build_spatial_graph
 from riskweave.tasks.spatial.places import locate_users
 from riskweave.tasks.text.encoder import encode_posts
 from riskweave.tasks.text.grams import hash_grams, hash_objects, join_posts
 from riskweave.tasks.text.stems import stem_tokens
-from riskweave.tasks.text.tokenise import tokenise_posts
+from riskweave.tasks.text.tokenise import join_tokens, tokenise_part, tokenise_posts
 from riskweave.tasks.text.user_vectors import sum_post_vectors, sum_word_vectors
 from riskweave.tasks.text.word2vec import train_word2vec
 from riskweave.tasks.topology.channels import choose_channels, split_channels
 from riskweave.tasks.topology.position import add_position
 from riskweave.tasks.topology.reduction import place_users, reduce_graph
-from riskweave.tasks.topology.social import build_social_graph
+from riskweave.tasks.topology.social import build_social_graph, count_edges
 from riskweave.tasks.topology.surroundings import describe_surroundings
 
 
 def open_dataset(
     dataset: str, settings: Settings, labels: bool = True, model: Pending | None = None
 ) -> "Inputs":
-    return Inputs(ingest(dataset, settings, labels), settings, model, dataset=dataset)
+    return Inputs(ingest(dataset, settings, labels), settings, model=model, dataset=dataset)
 
 
 @dataclass
-class Inputs:
+class Inputs(Dataset):
     """Each method wires a stage when a view asks for it, so nothing unused is computed.
 
     With a `model`, what would be learned from the data is taken from the model instead.
     """
 
-    tables: Tables
-    settings: Settings
     model: Pending | None = None
     learned: dict[str, Pending] = field(default_factory=dict)
-    everyone: Pending | None = None
-    dataset: str = ""
 
     def learn(
         self, name: str, function: Callable[..., Any], *arguments: Any, heavy: bool = False
@@ -63,30 +59,42 @@ class Inputs:
         self.learned[name] = stage(function, *arguments, name=f"learn_{name}", heavy=heavy)
         return self.learned[name]
 
-    def users(self) -> Pending:
-        tables = {name: table for name, table in self.tables.items() if name != "labels"}
-        return self.everyone or stage(index_users, tables)
-
     def tokens(self) -> Pending:
-        return stage(tokenise_posts, self.tables["posts"])
+        if self.parts:
+            return stage(join_tokens, [part.tokens() for part in self.parts])
+        return self.stage(tokenise_part if self.whole else tokenise_posts, self.tables["posts"])
+
+    def wordless(self) -> str:
+        """Why there are no tokens, if there are none. A large dataset's first part mostly tells."""
+        for part in self.parts:
+            if reason := skipped(part.tokens()):
+                return reason
+            if len(fetch(part.tokens()).words):
+                return ""
+        return skipped(self.tokens())
 
     def features(self) -> Pending:
         names = self.learn("features", name_features, self.tables["features"])
         return stage(align_features, self.tables["features"], names, self.users())
 
     def stems(self) -> Pending:
-        return stage(stem_tokens, self.tokens(), self.settings.text)
+        if self.parts:
+            return stage(join_tokens, [part.stems() for part in self.parts], name="join_stems")
+        return self.stage(stem_tokens, self.tokens(), self.settings.text)
 
     def word_vectors(self) -> Pending:
+        if self.whole:
+            return self.whole.word_vectors()
+        stems = None if self.model else self.stems()
         params, seed = self.settings.word2vec, self.settings.seed
-        return self.learn("word2vec", train_word2vec, self.stems(), params, seed, heavy=True)
+        return self.learn("word2vec", train_word2vec, stems, params, seed, heavy=True)
 
     def user_vectors(self) -> Pending:
-        return stage(sum_word_vectors, self.stems(), self.word_vectors(), self.users())
+        return self.by_user(sum_word_vectors, lambda p: [p.stems(), p.word_vectors(), p.users()])
 
     def content(self) -> Pending:
         """User vectors, or numeric features where there is no text."""
-        textless = skipped(self.word_vectors() if self.model else self.tokens())
+        textless = skipped(self.word_vectors()) if self.model else self.wordless()
         return self.features() if textless else self.user_vectors()
 
     def doc2vec(self) -> Pending:
@@ -96,8 +104,11 @@ class Inputs:
     def ngram_counts(self) -> Pending:
         return stage(count_ngrams, self.tables["posts"], self.users(), heavy=True)
 
+    def directed(self) -> Pending:
+        return stage(count_edges, self.tables["edges"], self.users())
+
     def social_graph(self) -> Pending:
-        return stage(build_social_graph, self.tables["edges"], self.users())
+        return stage(build_social_graph, self.directed())
 
     def places(self) -> Pending:
         t = self.tables
@@ -118,18 +129,20 @@ class Inputs:
         return self._embed("spatial_walks", self.spatial_graph(), "node2vec")
 
     def post_grams(self) -> Pending:
-        return stage(hash_grams, self.tokens(), self.users())
+        return self.stage(hash_grams, self.tokens(), self.users())
 
     def user_grams(self) -> Pending:
-        return stage(join_posts, self.post_grams())
+        return self.stage(join_posts, self.post_grams(), self.stands_for)
 
     def post_vectors(self) -> Pending:
-        return stage(sum_post_vectors, self.stems(), self.word_vectors(), self.users())
+        return self.stage(sum_post_vectors, self.stems(), self.word_vectors(), self.users())
 
     def encoded_posts(self) -> Pending:
         params = self.settings.encoder
         source = self.model_source(params.model)
-        return stage(encode_posts, self.tables["posts"], self.users(), source, params, heavy=True)
+        return self.by_user(
+            encode_posts, lambda p: [p.tables["posts"], p.users(), source, params], heavy=True
+        )
 
     def model_source(self, name: str | None) -> Path | str | None:
         """A pretrained model's folder, whose files then count as inputs, or its name."""
@@ -139,7 +152,7 @@ class Inputs:
         return stage(hash_objects, self.tables["interactions"], self.users())
 
     def activity(self) -> Pending:
-        return stage(describe_activity, self.tables["posts"], self.users())
+        return self.by_user(describe_activity, lambda p: [p.tables["posts"], p.users()])
 
     def profile(self) -> Pending:
         accounts = stage(describe_accounts, self.tables["users"], self.users())
@@ -149,8 +162,9 @@ class Inputs:
         )
 
     def channels(self) -> Pending:
-        kinds = self.learn("channels", choose_channels, self.tables["edges"], self.users())
-        return stage(split_channels, self.tables["edges"], kinds, self.users())
+        given = self.tables["edges"], self.directed()
+        kinds = self.learn("channels", choose_channels, *given)
+        return stage(split_channels, *given, kinds, self.users())
 
     def surroundings(self) -> Pending:
         return stage(describe_surroundings, self.profile(), self.channels())

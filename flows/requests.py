@@ -25,7 +25,7 @@ _MODULES = {
 }
 _CRAWLS = ("crawl", "recrawl")
 # What describes the data at hand or the review, and so is not fixed by a saved model.
-_FREE_WHEN_SCORING = {"description", "data", "decision", "since"}
+_FREE_WHEN_SCORING = {"part_mb", "description", "data", "decision", "since"}
 _PATHS = """labels verdicts since label.keywords label.reference evaluation.test influence.scores
 context.liwc context.knowledge"""
 _NAMES_OR_PATHS = "encoder.model paths.image_encoder context.spacy"

@@ -35,7 +35,7 @@ from riskweave.tasks.topology.reduction import ReductionParams
 
 SETTINGS_FILE = "riskweave.toml"
 _NOT_OF_MODELS = """description labels verdicts since data evaluation label communities paths cnn
-cascade influence swarm context crawl"""
+cascade influence swarm context crawl part_mb"""
 
 
 class Settings(Params):
@@ -54,6 +54,8 @@ class Settings(Params):
     """A file of verdicts from the report, on top of the labels."""
     since: str | None = None
     """An earlier scoring's output folder, to say what changed."""
+    part_mb: float = Field(64, ge=0.01)
+    """A dataset of more than twice this many megabytes is worked on in parts of this size."""
     data: DataParams = DataParams()
     text: TextParams = TextParams()
     terms: TermParams = TermParams()

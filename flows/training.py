@@ -1,17 +1,27 @@
 """The composition that every method shares: views, then a fusion."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from riskweave.flows.engine.stages import Pending, fetch, skipped, stage
 from riskweave.flows.inputs import Inputs
 from riskweave.flows.methods import METHODS, views_of
 from riskweave.flows.views import COMPANY, COMPANY_READS, VIEWS, is_portable
 from riskweave.tasks.detect.additive import Additive
-from riskweave.tasks.detect.bundle import bundle_model, take_judge, take_part
+from riskweave.tasks.detect.bundle import bundle_model, take_judge, take_view
 from riskweave.tasks.detect.company import apply_company, fit_company
 from riskweave.tasks.detect.folds import assign_folds
 from riskweave.tasks.detect.stacking import apply_fusion, fuse_views
-from riskweave.tasks.detect.view import Depth, apply_view, fit_view
+from riskweave.tasks.detect.view import (
+    Depth,
+    apply_view,
+    fit_models,
+    fit_view,
+    gather_opinions,
+    judge_users,
+    keep_models,
+)
 from riskweave.tasks.evaluate.splits import remove_users
 
 Views = dict[str, Pending]
@@ -45,10 +55,26 @@ def fit_views(inputs: Inputs, folds: Pending, depth: Depth, portable_only: bool 
     def fit(name: str) -> Pending:
         if name == COMPANY:
             return stage(fit_company, fit(COMPANY_READS), inputs.channels(), folds)
-        kind, arguments = VIEWS[name].kind, VIEWS[name].arguments(inputs, settings)
-        return stage(
-            fit_view, kind, arguments, folds, depth, settings.seed, name=f"fit_{name}", heavy=True
-        )
+        view, whole = VIEWS[name], VIEWS[name].reads == "everyone" or not inputs.parts
+        source = inputs if whole or view.reads == "rows" else inputs.sample(folds)
+        given = view.kind, view.arguments(source, settings), folds, depth, settings.seed
+        fitted = stage(fit_view if whole else fit_models, *given, name=f"fit_{name}", heavy=True)
+        if whole:
+            return fitted
+        judged = [
+            stage(
+                judge_users,
+                view.kind,
+                given,
+                fitted,
+                part.own_rows(folds),
+                name=f"judge_{name}",
+                heavy=True,
+            )
+            for part, given in _by_part(name, inputs)
+        ]
+        kept = stage(keep_models, view.kind, fitted, name=f"keep_{name}")
+        return stage(gather_opinions, kept, judged, name=f"gather_{name}")
 
     return {n: fit(n) for n in views_of(settings) if is_portable(n) or not portable_only}
 
@@ -79,15 +105,27 @@ def apply(inputs: Inputs, model: Pending) -> Detection:
     settings = inputs.settings
 
     def opinion(name: str) -> Pending:
-        part = stage(take_part, model, "views", name, name=f"load_{name}_view")
-        if skipped(part):
-            return part
+        kept = stage(take_view, model, name, name=f"load_{name}_view")
+        if skipped(kept):
+            return kept
         if name == COMPANY:
-            return stage(apply_company, opinion(COMPANY_READS), inputs.channels(), part)
-        kind, arguments = VIEWS[name].kind, VIEWS[name].arguments(inputs, settings)
-        return stage(apply_view, kind, arguments, part, name=f"apply_{name}")
+            return stage(apply_company, opinion(COMPANY_READS), inputs.channels(), kept)
+        kind, several = VIEWS[name].kind, bool(inputs.parts)
+        judged = [
+            stage(apply_view, kind, arguments, kept, name=f"apply_{name}", heavy=several)
+            for _, arguments in _by_part(name, inputs)
+        ]
+        return stage(gather_opinions, kept, judged, name=f"gather_{name}")
 
     views = {name: opinion(name) for name in views_of(settings) if is_portable(name)}
     judge, kind = stage(take_judge, model), METHODS[settings.method].fusion
     verdicts = stage(apply_fusion, views, judge, kind, settings.fusion, name="fusion")
     return Detection(inputs, views, verdicts)
+
+
+def _by_part(name: str, inputs: Inputs) -> Iterator[tuple[Inputs, list[Any]]]:
+    """Each part that a view judges at a time, with the view's arguments for it."""
+    view = VIEWS[name]
+    for part in inputs.parts if inputs.parts and view.reads != "everyone" else [inputs]:
+        first, *rest = view.arguments(part if view.reads == "posts" else inputs, inputs.settings)
+        yield part, [part.own_rows(first) if view.reads == "rows" else first, *rest]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from riskweave.flows.engine.stages import optional, stage
 from riskweave.flows.inputs import Inputs
@@ -22,11 +22,16 @@ from riskweave.tasks.evaluate.text_baselines import PostCountView, RelationalBay
 
 @dataclass(frozen=True)
 class Wired:
-    """A view, the aspect (Content, Relations or Space) that it stands for, and its arguments."""
+    """A view, the aspect (Content, Relations or Space) that it stands for, and its arguments.
+
+    A view can judge part by part if it `reads` only each user's own posts, or only their row of
+    its first argument.
+    """
 
     aspect: str
     kind: type[View]
     arguments: Callable[[Inputs, Settings], list[Any]]
+    reads: Literal["posts", "rows", "everyone"] = "everyone"
 
 
 def _on_embeddings(classifier: str, walks: bool) -> Wired:
@@ -37,26 +42,26 @@ def _on_embeddings(classifier: str, walks: bool) -> Wired:
 
 
 WEAVE_VIEWS = {
-    "posts": Wired("C", TermView, lambda i, s: [i.post_grams(), s.terms]),
-    "words": Wired("C", TermView, lambda i, s: [i.user_grams(), s.words]),
-    "vectors": Wired("C", MeaningView, lambda i, s: [i.post_vectors()]),
+    "posts": Wired("C", TermView, lambda i, s: [i.post_grams(), s.terms, i.stands_for], "posts"),
+    "words": Wired("C", TermView, lambda i, s: [i.user_grams(), s.words], "posts"),
+    "vectors": Wired("C", MeaningView, lambda i, s: [i.post_vectors(), i.stands_for], "posts"),
     "meaning": Wired("C", MeaningView, lambda i, s: [i.encoded_posts()]),
     "objects": Wired("C", TermView, lambda i, s: [i.objects(), s.terms]),
-    "profile": Wired("C", BoostedView, lambda i, s: [i.profile(), s.boosting]),
-    "network": Wired("R", BoostedView, lambda i, s: [i.surroundings(), s.boosting]),
-    "position": Wired("R", PositionView, lambda i, s: [i.position(), s.boosting]),
+    "profile": Wired("C", BoostedView, lambda i, s: [i.profile(), s.boosting], "rows"),
+    "network": Wired("R", BoostedView, lambda i, s: [i.surroundings(), s.boosting], "rows"),
+    "position": Wired("R", PositionView, lambda i, s: [i.position(), s.boosting], "rows"),
     "peers": Wired("R", PeerView, lambda i, s: [optional(i.channels()), optional(i.threads())]),
     "location": Wired("S", LocationView, lambda i, s: [i.nearest_places()]),
 }
 PAPER_VIEWS = {
-    "content": Wired("C", AutoencoderView, lambda i, s: [i.content(), s.autoencoder]),
-    "topology": Wired("R", ForestView, lambda i, s: [i.reduction(), s.tree]),
+    "content": Wired("C", AutoencoderView, lambda i, s: [i.content(), s.autoencoder], "rows"),
+    "topology": Wired("R", ForestView, lambda i, s: [i.reduction(), s.tree], "rows"),
     "social": Wired("R", SageView, lambda i, s: [i.content(), i.social_graph(), s.sage, s.forest]),
     "spatial": Wired(
         "S", SageView, lambda i, s: [i.content(), i.spatial_graph(), s.sage, s.forest]
     ),
-    "social_walks": Wired("R", ForestView, lambda i, s: [i.social_walks(), s.forest]),
-    "spatial_walks": Wired("S", ForestView, lambda i, s: [i.spatial_walks(), s.forest]),
+    "social_walks": Wired("R", ForestView, lambda i, s: [i.social_walks(), s.forest], "rows"),
+    "spatial_walks": Wired("S", ForestView, lambda i, s: [i.spatial_walks(), s.forest], "rows"),
 }
 QUICK_BASELINES = {
     "post_count": Wired("C", PostCountView, lambda i, s: [i.activity()]),

@@ -1,10 +1,14 @@
 """One call of a stage function, from references to a reference."""
 
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import starmap
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, get_args
 
+import polars as pl
 from threadpoolctl import threadpool_limits
 
 from riskweave.artifacts.outcomes import Noted, Skip
@@ -16,7 +20,7 @@ _LIGHT_BYTES = 64 << 20
 class Storage(Protocol):
     def put(self, value: Any) -> Ref: ...
 
-    def get(self, ref: Ref) -> Any: ...
+    def get(self, ref: Ref, lazy: bool = False) -> Any: ...
 
 
 @dataclass(frozen=True)
@@ -36,17 +40,31 @@ class Call:
     def files(self) -> list[Path]:
         return find(self.arguments, Path)
 
+    def parameters(self) -> list[tuple[Any, Any]]:
+        """Each argument, after its parameter's type."""
+        declared = inspect.signature(self.function).parameters.values()
+        return [(p.annotation, value) for p, value in zip(declared, self.arguments, strict=True)]
+
     def execute(self, store: Storage) -> Ref:
         import scipy.linalg  # noqa: F401  (the limit below reaches only loaded libraries)
 
+        def load(kind: Any, value: Any) -> Any:
+            return substitute(value, Ref, partial(store.get, lazy=_takes_scan(kind)))
+
         try:
             with threadpool_limits(1, "blas"):
-                result = self.function(*substitute(self.arguments, Ref, store.get))
+                result = self.function(*starmap(load, self.parameters()))
+                if isinstance(result, Generator):
+                    return Ref(pieces=list(map(store.put, result)))
         except Skip as reason:
             return Ref(skipped=reason.args[0], notes=list(reason.args[1:]))
         if isinstance(result, Noted):
             return replace(store.put(result.value), notes=result.notes, details=result.details)
         return store.put(result)
+
+
+def _takes_scan(kind: Any) -> bool:
+    return kind is pl.LazyFrame or any(map(_takes_scan, get_args(kind)))
 
 
 def substitute(value: Any, kind: type, change: Callable[[Any], Any]) -> Any:

@@ -20,7 +20,6 @@ from riskweave.flows.engine.stages import Run
 
 MANIFEST = "run.json"
 _WHEN_STOPPED = {"waiting": "skipped", "running": "failed"}
-_MOST_REPAIRS = 20
 
 
 @dataclass
@@ -94,7 +93,10 @@ def note_files(manifest: dict[str, Any], names: list[str]) -> dict[str, bytes]:
     return {MANIFEST: json.dumps(manifest | {"files": files}, indent=2).encode()}
 
 
-def _wire(wiring: Wiring, parameters: dict[str, Any], run: Run, repairs: int = 0) -> Outcome:
+def _wire(
+    wiring: Wiring, parameters: dict[str, Any], run: Run, met: tuple[str, ...] = ()
+) -> Outcome:
+    """Starts again after each damaged artifact, unless that one was `met` before."""
     try:
         outcome = wiring(**parameters)
         run.settle()
@@ -105,10 +107,11 @@ def _wire(wiring: Wiring, parameters: dict[str, Any], run: Run, repairs: int = 0
         if isinstance(error, Exception):
             with suppress(Exception):
                 run.settle()  # stages under way finish and are cached; no other starts
-        if not isinstance(error, Damaged) or repairs == _MOST_REPAIRS:
+        if not isinstance(error, Damaged) or str(error) in met:
             raise
+        met = (*met, str(error))
     run.restart()
-    return _wire(wiring, parameters, run, repairs + 1)
+    return _wire(wiring, parameters, run, met)
 
 
 def _describe(wiring: Wiring, run: Run, entry: ledger.Entry) -> dict[str, Any]:

@@ -123,14 +123,10 @@ class OrchestratedRun(Run):
         self._waiters = ThreadPoolExecutor(_WAITERS)
         self._in_process, self._showing = threading.Lock(), threading.Lock()
         self._states: dict[str, State] = {}
-        self._ends: list[str] = []
+        self.ended = 0
         self._forced: set[str] = set()
         self._bar: Any = create_progress_artifact(0.0, description="Stages done") if shown else None
         self._shown_at = time.monotonic()
-
-    @property
-    def ended(self) -> int:
-        return len(self._ends)
 
     def close(self) -> None:
         self.failure = self.failure or RiskweaveError("the run was stopped")
@@ -185,7 +181,8 @@ class OrchestratedRun(Run):
             with self._in_process:  # the limit on BLAS threads is set for the whole process
                 state = named(order, wait_for=inputs, return_state=True)
         self._states[call.name] = state
-        self._ends.append(call.name)
+        with self._showing:
+            self.ended += 1
         ref, record.seconds = state.result()
         record.state = "completed" if miss else "cached"
         return ref

@@ -4,9 +4,9 @@ A stage that lacks an input is skipped, and so are those that need its result. A
 allows None gets None instead, a dict loses the entry, and `optional` marks one item of a list.
 """
 
-import inspect
 import json
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
@@ -40,6 +40,7 @@ class Pending:
     record: Record
     future: Future[Ref]
     required: bool = True
+    pieces: list["Pending"] = field(default_factory=list)
 
 
 def stage(
@@ -54,6 +55,16 @@ def stage(
 
 def optional(pending: Pending) -> Pending:
     return Pending(pending.record, pending.future, required=False)
+
+
+def pieces(pending: Pending, count: int) -> list[Pending]:
+    """Wait for a stage that yields `count` results, and give each. They share a skip."""
+    if skipped(pending):
+        return [pending] * count
+    for ref in pending.future.result().pieces[len(pending.pieces) :]:
+        pending.pieces.append(piece := Pending(pending.record, Future()))
+        piece.future.set_result(ref)
+    return pending.pieces
 
 
 def skipped(pending: Pending) -> str:
@@ -79,7 +90,7 @@ class Memory:
         self._values.append(value)
         return Ref(str(len(self._values) - 1))
 
-    def get(self, ref: Ref) -> Any:
+    def get(self, ref: Ref, lazy: bool = False) -> Any:
         return self._values[int(ref.digest)]
 
 
@@ -93,6 +104,7 @@ class Run:
         self.failure: BaseException | None = None
         self._progress = progress
         self._stages: dict[str, Pending] = {}
+        self._names: Counter[str] = Counter()
         self.keys: set[str] = set()
         self.files: set[Path] = set()
 
@@ -112,7 +124,7 @@ class Run:
         """Called once every stage has ended well."""
 
     def restart(self) -> None:
-        self.failure, self._stages = None, {}
+        self.failure, self._stages, self._names = None, {}, Counter()
 
     @contextmanager
     def active(self) -> Iterator[None]:
@@ -125,8 +137,8 @@ class Run:
     def submit(self, call: Call) -> Pending:
         identity = json.dumps([call.function, call.arguments], default=_identify)
         if identity not in self._stages:
-            twins = sum(record.name.partition(" #")[0] == call.name for record in self.records)
-            record = Record(f"{call.name} #{twins + 1}" if twins else call.name)
+            number = self._names[call.name] = self._names[call.name] + 1
+            record = Record(f"{call.name} #{number}" if number > 1 else call.name)
             self.files.update(call.files())
             pending = self._stages[identity] = Pending(record, Future())
             self._schedule(lambda: self._resolve(call, pending), pending)
@@ -206,9 +218,8 @@ def _ready_arguments(call: Call) -> list[Any]:
         return None if reason else pending.future.result()
 
     arguments = []
-    parameters = inspect.signature(call.function).parameters.values()
-    for parameter, value in zip(parameters, call.arguments, strict=True):
-        if isinstance(value, Pending) and type(None) in get_args(parameter.annotation):
+    for kind, value in call.parameters():
+        if isinstance(value, Pending) and type(None) in get_args(kind):
             value = optional(value)
         elif isinstance(value, dict):
             value = {k: v for k, v in value.items() if not (isinstance(v, Pending) and skipped(v))}

@@ -13,13 +13,13 @@ AVERAGE = "radicalisation"
 _EXCERPT = 1000
 
 
-def match_lexicon(
-    tokens: Tokens, lexicon: Lexicon, text: TextParams, rows: pl.Series | None = None
-) -> pl.DataFrame:
+Tally = dict[str, pl.DataFrame]
+"""Per user and day the ``words`` written and the ``hits`` of each entry; the matching ``posts``."""
+
+
+def match_lexicon(tokens: Tokens, lexicon: Lexicon, text: TextParams) -> pl.DataFrame:
     """The `hits` of each entry (`phrase`, of `name`) in each post (`row`). Reposts are left out."""
-    post, phrase = find_phrases(
-        tokens, lexicon["phrases"], text, None if rows is None else rows.to_numpy()
-    )
+    post, phrase = find_phrases(tokens, lexicon["phrases"], text)
     found = pl.DataFrame({"row": post, "phrase": phrase}).filter(~tokens.retweet[post])
     found = found.group_by("row", "phrase").len("hits").sort("row", "phrase")
     entries = _entries(lexicon)[found["phrase"]]
@@ -29,48 +29,49 @@ def match_lexicon(
     )
 
 
-def list_matches(posts: pl.DataFrame, matches: pl.DataFrame, lexicon: Lexicon) -> pl.DataFrame:
-    """A row per post and criterion, with the entries that it matched."""
+def match_criteria(
+    posts: pl.DataFrame, tokens: Tokens, lexicon: Lexicon, text: TextParams
+) -> Tally:
+    matches = match_lexicon(tokens, lexicon, text).rename({"name": "criterion"})
+    days = posts.select("user_id", day=pl.col("created_at").dt.date())
+    written = days.with_columns(words=np.diff(tokens.offsets)).filter(~tokens.retweet)
     entries = pl.Series(lexicon["entries"]).gather(matches["phrase"])
-    grouped = matches.with_columns(entries=entries).group_by("row", "name", maintain_order=True)
-    found = grouped.agg(pl.col("hits").sum(), "entries").rename({"name": "criterion"})
+    grouped = matches.with_columns(entries=entries).group_by(
+        "row", "criterion", maintain_order=True
+    )
+    found = grouped.agg(pl.col("hits").sum(), "entries")
     quoted = posts.select("user_id", "post_id", "created_at", "text")[found["row"]]
-    return quoted.with_columns(pl.col("text").str.head(_EXCERPT)).hstack(found.drop("row"))
+    return {
+        "words": written.group_by("user_id", "day", maintain_order=True).sum(),
+        "hits": days[matches["row"]].hstack(matches.drop("row")),
+        "posts": quoted.with_columns(pl.col("text").str.head(_EXCERPT)).hstack(found.drop("row")),
+    }
 
 
-def rate_criteria(
-    posts: pl.DataFrame,
-    tokens: Tokens,
-    matches: pl.DataFrame,
-    lexicon: Lexicon,
-    members: pl.DataFrame | None,
-) -> pl.DataFrame:
+def list_matches(tally: Tally) -> pl.DataFrame:
+    """A row per post and criterion, with the entries that it matched."""
+    return tally["posts"]
+
+
+def rate_criteria(tally: Tally, lexicon: Lexicon, members: pl.DataFrame | None) -> pl.DataFrame:
     """For everyone who posted and each community. `rate` is the share of the entries used."""
-    return _rate(_written(posts, tokens), matches, lexicon, members, [])
+    return _rate(tally["words"], tally["hits"], lexicon, members, [])
 
 
 def rate_over_time(
-    posts: pl.DataFrame,
-    tokens: Tokens,
-    matches: pl.DataFrame,
-    lexicon: Lexicon,
-    members: pl.DataFrame | None,
-    influencers: pl.DataFrame | None,
+    tally: Tally, lexicon: Lexicon, members: pl.DataFrame | None, influencers: pl.DataFrame | None
 ) -> pl.DataFrame:
     """For influencers, users with any match, and communities, by day, week, month or year."""
-    written = _written(posts, tokens).drop_nulls("created_at")
-    if written.is_empty():
+    day = pl.col("day")
+    if (days := tally["words"].select((day.max() - day.min()).dt.total_days()).item()) is None:
         raise Skip("no post has a time")
-    days = written.select(
-        (pl.col("created_at").max() - pl.col("created_at").min()).dt.total_days()
-    ).item()
     step = "1d" if days <= 31 else "1w" if days <= 120 else "1mo" if days <= 1500 else "1y"
-    written = written.with_columns(period=pl.col("created_at").dt.truncate(step).dt.date())
-    shown = [
-        tokens.authors.gather(matches["row"]),
-        *([] if influencers is None else [influencers["user_id"]]),
-    ]
-    return _rate(written, matches, lexicon, members, ["period"], pl.concat(shown).unique())
+    written, hits = (
+        tally[name].drop_nulls("day").with_columns(period=day.dt.truncate(step))
+        for name in ("words", "hits")
+    )
+    shown = [table["user_id"] for table in (tally["hits"], influencers) if table is not None]
+    return _rate(written, hits, lexicon, members, ["period"], pl.concat(shown).unique())
 
 
 def rate_influencers(rates: pl.DataFrame, influencers: pl.DataFrame) -> Noted[float]:
@@ -91,14 +92,9 @@ def _entries(lexicon: Lexicon) -> pl.DataFrame:
     return entries.with_columns(exception=pl.col("entry").str.starts_with("-"))
 
 
-def _written(posts: pl.DataFrame, tokens: Tokens) -> pl.DataFrame:
-    rows = posts.select("user_id", "created_at", words=np.diff(tokens.offsets))
-    return rows.with_columns(row=pl.int_range(pl.len(), dtype=pl.Int32)).filter(~tokens.retweet)
-
-
 def _rate(
     written: pl.DataFrame,
-    matches: pl.DataFrame,
+    hits: pl.DataFrame,
     lexicon: Lexicon,
     members: pl.DataFrame | None,
     by: list[str],
@@ -111,7 +107,6 @@ def _rate(
         .len()
     )
     words = written.group_by("user_id", *by).agg(pl.col("words").sum())
-    hits = matches.rename({"name": "criterion"}).join(written.drop("words"), "row")
     own = words["user_id"].unique() if only is None else only
     scopes = {"user": pl.DataFrame({"user_id": own, "id": own})}
     if members is not None:

@@ -12,8 +12,8 @@ _MOST_CHARACTERS = 20_000
 _TRAITS = {"NORP"}
 
 
-def parse_posts(posts: pl.DataFrame, rows: pl.Series, pipeline: Path | str | None) -> pl.DataFrame:
-    """For the posts in `rows`: the `kind` and `name` of each thing found, and its `hits`."""
+def parse_posts(posts: pl.DataFrame, pipeline: Path | str | None) -> pl.DataFrame:
+    """Per post (`row`): the `kind` and `name` of each thing found, and its `hits`."""
     if pipeline is None:
         raise Skip("no spaCy pipeline was named")
     try:
@@ -27,8 +27,8 @@ def parse_posts(posts: pl.DataFrame, rows: pl.Series, pipeline: Path | str | Non
             f"spaCy has no pipeline {pipeline}: install it, or give its folder"
         ) from error
     found: Counter[tuple[int, str, str]] = Counter()
-    texts = posts["text"].gather(rows).str.head(_MOST_CHARACTERS)
-    for row, text in zip(rows, parse.pipe(texts), strict=True):
+    texts = posts["text"].str.head(_MOST_CHARACTERS)
+    for row, text in enumerate(parse.pipe(texts)):
         named = (e for e in text.ents if e.label_ not in _TRAITS)
         found.update((row, "entity", f"{entity.text} ({entity.label_})") for entity in named)
         found.update((row, "part of speech", token.pos_) for token in text if token.pos_)

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import polars as pl
 
-from riskweave.artifacts.data import Tokens
+from riskweave.artifacts.data import Scan, Tokens
 from riskweave.artifacts.models import WordVectors
 from riskweave.artifacts.outcomes import Skip
 from riskweave.tasks.ingest.users import positions
@@ -15,12 +15,11 @@ from riskweave.tasks.ranking import nearest_vectors, top_entries
 _KEYWORDS, _SYNONYMS, _LEAST_COSINE, _TOPIC_WORDS, _VOCABULARY = 5, 3, 0.6, 4, 10_000
 
 
-def choose_posts(posts: pl.DataFrame, accounts: pl.DataFrame | None) -> pl.Series:
-    """The rows of the posts by `accounts`, or by anyone."""
-    chosen = pl.col("user_id").is_in((posts if accounts is None else accounts)["user_id"].implode())
-    if (rows := posts.select(chosen.arg_true().cast(pl.Int32)).to_series()).is_empty():
+def choose_posts(posts: Scan, accounts: pl.DataFrame) -> pl.DataFrame:
+    chosen = posts.lazy().filter(pl.col("user_id").is_in(accounts["user_id"].implode())).collect()
+    if chosen.is_empty():
         raise Skip("no influencer has posted")
-    return rows
+    return chosen
 
 
 def relate_words(
@@ -30,7 +29,7 @@ def relate_words(
     from scipy.cluster.vq import kmeans2
 
     at = positions(vectors.words, stems.words)
-    common = np.argsort(-np.bincount(stems.ids)[at], kind="stable")[:_VOCABULARY]
+    common = np.argsort(-stems.uses()[at], kind="stable")[:_VOCABULARY]
     word, points = at[common], vectors.vectors[common]
     points = unit_rows(points - points.mean(axis=0))
     with warnings.catch_warnings(action="ignore"):  # an empty cluster is only one topic less
@@ -46,17 +45,22 @@ def relate_words(
 
 def build_personality_graph(
     posts: pl.DataFrame,
-    rows: pl.Series,
     stems: Tokens,
     standing: pl.DataFrame,
-    edges: pl.DataFrame | None,
+    edges: Scan | None,
     related: dict[str, pl.DataFrame] | None,
     found: dict[str, pl.DataFrame],
     everyone: bool,
 ) -> dict[str, pl.DataFrame]:
-    """`found` has, by kind, what posts (`row`) contain. A node's id is its kind and name."""
-    own = posts.select("user_id", "post_id", "created_at", "text")[rows].with_columns(row=rows)
-    own = own.with_columns(id=_id("post", pl.col("row").cast(pl.String)))
+    """`posts` are all those of some users. `found` has, by kind, what each (`row`) contains.
+
+    A node's id is its kind and name.
+    """
+    wanted = stems.authors.is_in(posts["user_id"].unique().implode())
+    own = posts.select(
+        "user_id", "post_id", "created_at", "text", id=_id("post", pl.lit(wanted.arg_true()))
+    )
+    own = own.with_columns(row=pl.int_range(pl.len(), dtype=pl.Int32))
     if not everyone:
         standing = standing.join(own, "user_id", "semi", maintain_order="left")
     nodes = [
@@ -71,13 +75,17 @@ def build_personality_graph(
         )
     ]
     if edges is not None:
-        among = edges.filter(
-            pl.all_horizontal(pl.col("source", "target").is_in(standing["user_id"].implode()))
+        among = (
+            edges.lazy()
+            .filter(
+                pl.all_horizontal(pl.col("source", "target").is_in(standing["user_id"].implode()))
+            )
+            .collect()
         )
         ends = {end: _id("user", end) for end in ("source", "target")}
         links.append(among.select("weight", pl.col("kind").replace("", "follow"), **ends))
 
-    terms = _terms(stems, rows)
+    terms = _terms(stems, wanted.to_numpy())
     things = [
         terms.drop("word"),
         *(t if "kind" in t.columns else t.with_columns(kind=pl.lit(k)) for k, t in found.items()),
@@ -137,17 +145,14 @@ def _id(kind: str | pl.Expr, name: str | pl.Expr) -> pl.Expr:
     return pl.concat_str(pl.lit(kind) if isinstance(kind, str) else kind, name, separator=":")
 
 
-def _terms(stems: Tokens, rows: pl.Series) -> pl.DataFrame:
-    """Each post's hashtags, and its keywords by TF-IDF."""
-    lengths, wanted = np.diff(stems.offsets), np.zeros(len(stems.authors), bool)
-    wanted[rows] = True
-    post, words = (
-        np.repeat(np.flatnonzero(wanted), lengths[wanted]),
-        stems.ids[np.repeat(wanted, lengths)],
-    )
-    counts = count_pairs(post, words, (len(lengths), len(stems.words)))
+def _terms(stems: Tokens, wanted: np.ndarray) -> pl.DataFrame:
+    """The hashtags of each `wanted` post, and its keywords by TF-IDF."""
+    lengths = np.diff(stems.offsets)
+    post = np.repeat(np.arange(wanted.sum()), lengths[wanted])
+    words = stems.ids[np.repeat(wanted, lengths)]
+    counts = count_pairs(post, words, (wanted.sum(), len(stems.words)))
     tag = stems.words.str.starts_with("#").to_numpy()
-    rarity = np.log1p(len(stems.ids) / np.bincount(stems.ids, minlength=len(tag)).clip(1)) * ~tag
+    rarity = np.log1p(len(stems.ids) / stems.uses().clip(1)) * ~tag
     row, word, _ = top_entries(with_values(counts, counts.data * rarity[counts.indices]), _KEYWORDS)
     row = np.append(row, entry_rows(counts)[tag[counts.indices]]).astype(np.int32)
     word = np.append(word, counts.indices[tag[counts.indices]]).astype(np.int32)

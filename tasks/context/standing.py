@@ -4,30 +4,33 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from riskweave.artifacts.data import Scan
 from riskweave.tasks.matrices import binary, reciprocal, scale_rows
-from riskweave.tasks.topology.social import count_edges
 
 _DAMPING, _TOLERANCE, _INFLUENTIAL = 0.85, 1e-6, 0.99
 
 
 def describe_standing(
-    users: pl.Series, posts: pl.DataFrame, edges: pl.DataFrame | None, accounts: pl.DataFrame | None
+    users: pl.Series, posts: Scan, directed: sparse.csr_array | None, accounts: pl.DataFrame | None
 ) -> pl.DataFrame:
     """Follower counts are the profile's where it has them, or else those in the edges."""
     time = pl.col("created_at")
     days = ((time.max() - time.min()).dt.total_seconds() / 86400).clip(1)
-    written = posts.group_by("user_id").agg(
-        posts=pl.len(),
-        posts_per_day=time.count() / days,
-        replies=pl.col("reply_to").count(),
-        mentions=pl.col("text").str.count_matches(r"(^|\W)@\w").sum(),
+    written = (
+        posts.lazy()
+        .group_by("user_id")
+        .agg(
+            posts=pl.len(),
+            posts_per_day=time.count() / days,
+            replies=pl.col("reply_to").count(),
+            mentions=pl.col("text").str.count_matches(r"(^|\W)@\w").sum(),
+        )
     )
-    table = users.to_frame().join(written, "user_id", "left", maintain_order="left")
+    table = users.to_frame().join(written.collect(), "user_id", "left", maintain_order="left")
     counts = ["followers", "following"]
     table = table.with_columns(pl.lit(None, pl.Float64).alias(name) for name in counts)
-    if edges is not None:
-        weighted = count_edges(edges, users)
-        rank, heeds = pagerank(weighted), binary(weighted)
+    if directed is not None:
+        rank, heeds = pagerank(directed), binary(directed)
         table = table.with_columns(
             followers=heeds.sum(axis=0, dtype=float),
             following=heeds.sum(axis=1, dtype=float),

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from riskweave.artifacts.data import Scan
 from riskweave.artifacts.outcomes import InputError, Noted
 
 _LEVELS = np.linspace(0, 1, 101)
@@ -38,18 +39,21 @@ def list_changes(
     return Noted(changes, [note + ("" if same_model else "; the model differs too")])
 
 
-def profile_inputs(tables: dict[str, pl.DataFrame], scores: pl.DataFrame) -> pl.DataFrame:
+def profile_inputs(tables: dict[str, Scan], scores: pl.DataFrame) -> pl.DataFrame:
     """The percentiles of each measure, which is all that a later run needs in order to compare."""
+
+    def count(rows: Scan, column: str) -> pl.Series:
+        return rows.lazy().group_by(column).len().collect()["len"]
+
     measures = {"risk": scores["risk"]}
     if (posts := tables.get("posts")) is not None:
-        measures["posts per user"] = posts["user_id"].unique_counts()
-        measures["characters per post"] = posts["text"].str.len_chars()
+        lengths = posts.lazy().select(pl.col("text").str.len_chars()).collect()["text"]
+        measures |= {"posts per user": count(posts, "user_id"), "characters per post": lengths}
     if (edges := tables.get("edges")) is not None:
-        measures |= {f"edges per {end}": edges[end].unique_counts() for end in ("source", "target")}
+        measures |= {f"edges per {end}": count(edges, end) for end in ("source", "target")}
     if (features := tables.get("features")) is not None:
-        measures |= {
-            f"feature {column.name}": column.drop_nulls() for column in features.drop("user_id")
-        }
+        columns = features.lazy().drop("user_id").collect()
+        measures |= {f"feature {column.name}": column.drop_nulls() for column in columns}
     rows = [
         (n, len(v), v.mean(), np.quantile(v.to_numpy(), _LEVELS).tolist())
         for n, v in measures.items()

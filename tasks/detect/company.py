@@ -21,8 +21,8 @@ def fit_company(text: Opinions, channels: Channels, folds: Folds) -> Opinions:
     return Opinions(typical, outputs, blind)
 
 
-def apply_company(text: Opinions, channels: Channels, typical: float) -> Opinions:
-    return Opinions(typical, _average(text.outputs, channels, typical))
+def apply_company(text: Opinions, channels: Channels, kept: Opinions) -> Opinions:
+    return Opinions(kept.model, _average(text.outputs, channels, kept.model))
 
 
 def _typical(scores: np.ndarray) -> float:

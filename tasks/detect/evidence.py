@@ -1,10 +1,11 @@
 """Why each user has their score. A labelled user's evidence is from the model that judged them."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
 from riskweave.artifacts.data import UNKNOWN, Folds, Grams, Graph, Opinions, Tokens, Verdicts
-from riskweave.artifacts.outcomes import Skip
 from riskweave.tasks.detect.decision import name_labels
 from riskweave.tasks.detect.pooling import gather_posts, pool_posts
 from riskweave.tasks.detect.terms import TermParams, TermView
@@ -17,10 +18,10 @@ _POSTS, _WORDS, _NEIGHBOURS, _EXCERPT = 3, 6, 3, 1000
 def explain_text(
     posts: pl.DataFrame, tokens: Tokens, grams: Grams, opinions: Opinions, folds: Folds | None
 ) -> pl.DataFrame:
-    """Per user (`row`), the posts that weigh most and the words that raise the score most."""
+    """Per user, the posts that weigh most and the words that raise the score most."""
     view = TermView(grams, TermParams())
     fold = folds.fold if folds else np.full(grams.users, -1)
-    found, work = [], []
+    found, work = [posts.select("user_id").clear()], []
     for number, model in enumerate([opinions.model, *(opinions.fold_models or [])], -1):
         rows = np.flatnonzero(view.present & (fold == number))
         if model is not None and len(rows):
@@ -36,12 +37,20 @@ def explain_text(
         chosen = posts.select("post_id", "text")[bags.posts[post]]
         chosen = chosen.with_columns(pl.col("text").str.head(_EXCERPT), share=weight)
         top_posts = _collect(rows[owner], chosen.to_struct("posts"))
+        top_posts = top_posts.with_columns(
+            posts["user_id"].gather(np.searchsorted(grams.author, top_posts["row"]))
+        )
         owner, word, _ = top_entries(shares @ parts[:, : len(tokens.words)], _WORDS)
         top_words = _collect(rows[owner], tokens.words.gather(word).alias("words"))
-        found.append(top_posts.join(top_words, on="row", how="left", maintain_order="left"))
-    if not found:
-        raise Skip("no post was scored")
-    return pl.concat(found)
+        found.append(
+            top_posts.join(top_words, on="row", how="left", maintain_order="left").drop("row")
+        )
+    return pl.concat(found, how="diagonal")
+
+
+def drop_outputs(opinions: Opinions) -> Opinions:
+    """Only the models, which is all that `explain_text` needs of a large dataset's opinions."""
+    return replace(opinions, outputs=np.empty(0), blind=None)
 
 
 def explain_neighbours(
@@ -76,18 +85,19 @@ def explain_neighbours(
     )
     seen = name_labels(np.where(fold[user] == fold[other], UNKNOWN, label[other]))
     entries = {"user_id": users.gather(other), "known_label": seen, "score": score[other]}
-    return _collect(user, pl.DataFrame(entries, nan_to_null=True).to_struct("neighbours"))
+    found = _collect(user, pl.DataFrame(entries, nan_to_null=True).to_struct("neighbours"))
+    return found.select("neighbours", user_id=users.gather(found["row"]))
 
 
 def tabulate_evidence(
     users: pl.Series, verdicts: Verdicts, text: pl.DataFrame | None, neighbours: pl.DataFrame | None
 ) -> pl.DataFrame:
     pushes = {f"contribution_{name}": values for name, values in verdicts.contributions.items()}
-    evidence = pl.DataFrame({"user_id": users, **pushes}, nan_to_null=True).with_row_index("row")
+    evidence = pl.DataFrame({"user_id": users, **pushes}, nan_to_null=True)
     for part in (text, neighbours):
         if part is not None:
-            evidence = evidence.join(part, on="row", how="left", maintain_order="left")
-    return evidence.drop("row")
+            evidence = evidence.join(part, on="user_id", how="left", maintain_order="left")
+    return evidence
 
 
 def _collect(rows: np.ndarray, values: pl.Series) -> pl.DataFrame:

@@ -15,12 +15,12 @@ _BLOCK = 50_000
 
 
 class MeaningView(View):
-    def __init__(self, posts: PostVectors) -> None:
-        self.posts = posts
+    def __init__(self, posts: PostVectors, stands_for: np.ndarray | None = None) -> None:
+        self.posts, self.stands_for = posts, stands_for
         self.present = np.bincount(posts.author, minlength=posts.users) > 0
 
     def fit(self, rows: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> MeaningModel:
-        bags = gather_posts(self.posts.author, rows, rng)
+        bags = gather_posts(self.posts.author, rows, rng, self.stands_for)
         scaler = fit_scaler(x := self.posts.take(bags.posts))
         x, size, length = scale(scaler, x), x.shape[1], self.posts.length[bags.posts]
         fitted = fit_pooled(x.dot, x.T.dot, size, length, bags, labels[rows], _FREEDOM / size)

@@ -11,7 +11,7 @@ import polars as pl
 from scipy import sparse
 from scipy.special import expit
 
-from riskweave.artifacts.data import UNKNOWN, Graph
+from riskweave.artifacts.data import UNKNOWN, Graph, Scan
 from riskweave.artifacts.outcomes import Skip
 from riskweave.tasks.detect.logistic import apply_linear, fit_linear
 from riskweave.tasks.detect.view import View
@@ -79,9 +79,9 @@ class LocationView(LabelsAround):
         yield self.near.total(votes)
 
 
-def share_threads(posts: pl.DataFrame, users: pl.Series) -> sparse.csr_array:
+def share_threads(posts: Scan, users: pl.Series) -> sparse.csr_array:
     """Users x threads, for the threads in which at least two users wrote."""
-    pairs = posts.select("user_id", "thread_id").drop_nulls().unique()
+    pairs = posts.lazy().select("user_id", "thread_id").drop_nulls().unique().collect()
     pairs = pairs.filter(pl.col("thread_id").is_duplicated())
     if pairs.is_empty():
         raise Skip("no two users share a thread")

@@ -13,6 +13,7 @@ from scipy.special import expit
 
 from riskweave.artifacts.models import Pooling
 from riskweave.tasks.detect.lbfgs import minimise
+from riskweave.tasks.ingest.parts import thin_out
 
 MOST_TRAINING_POSTS = 150_000
 _STEPS, _TOLERANCE = 40, 1e-4
@@ -35,18 +36,19 @@ class Bags:
 
 
 def gather_posts(
-    author: np.ndarray, rows: np.ndarray, rng: np.random.Generator | None = None
+    author: np.ndarray,
+    rows: np.ndarray,
+    rng: np.random.Generator | None = None,
+    stands_for: np.ndarray | None = None,
 ) -> Bags:
-    """`author` is sorted, and each of `rows` has a post. With `rng`, the busiest are sampled."""
+    """`author` is sorted, and each of `rows` has a post. With `rng`, the busiest are sampled.
+
+    If the posts are a sample already, `stands_for` says per user for how many each one stands.
+    """
     first = np.searchsorted(author, rows)
     total = np.searchsorted(author, rows, side="right") - first
-    limit = total.max()
-    while rng and limit > 1 and np.minimum(total, limit).sum() > MOST_TRAINING_POSTS:
-        limit = limit * 4 // 5
-    sampled = np.minimum(total, limit)
-    rank = np.arange(sampled.sum()) - np.repeat(np.cumsum(sampled) - sampled, sampled)
-    spread = (rank + (rng.random() if rng else 0)) * np.repeat(total / sampled, sampled)
-    return Bags(np.repeat(first, sampled) + spread.astype(np.int64), sampled, total)
+    posts, sampled = thin_out(first, total, 1, MOST_TRAINING_POSTS if rng else np.inf, rng)
+    return Bags(posts, sampled, total if stands_for is None else total * stands_for[rows])
 
 
 def score_posts(scores: np.ndarray, length: np.ndarray, pooling: Pooling) -> np.ndarray:

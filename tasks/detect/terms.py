@@ -33,13 +33,16 @@ class TermParams(Params):
 class TermView(View):
     cheap = True
 
-    def __init__(self, grams: Grams, params: TermParams) -> None:
-        self.grams, self.params = grams, params
+    def __init__(
+        self, grams: Grams, params: TermParams, stands_for: np.ndarray | None = None
+    ) -> None:
+        self.grams, self.params, self.stands_for = grams, params, stands_for
         self.hashes, self.spelling = drop_empty_columns(grams.spelling)
+        self.squares = with_values(self.spelling, self.spelling.data**2)
         self.present = np.bincount(grams.author, grams.length, grams.users) > 0
 
     def fit(self, rows: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> TermModel:
-        bags, y = gather_posts(self.grams.author, rows, rng), labels[rows]
+        bags, y = gather_posts(self.grams.author, rows, rng, self.stands_for), labels[rows]
         terms, x = drop_empty_columns(self._frequencies(bags.posts))
         spelling = self.spelling[terms]
         safe, risky = _count_users(x, spelling, bags.sampled, y)
@@ -86,11 +89,13 @@ class TermView(View):
         self, model: TermModel
     ) -> Callable[[np.ndarray], tuple[np.ndarray, sparse.csr_array]]:
         """From posts to each one's log-odds, and each term's part in them (posts x terms)."""
-        _, here, there = np.intersect1d(self.hashes, model.hashes, True, return_indices=True)
+        at = np.searchsorted(self.hashes, model.hashes)
+        there = np.flatnonzero(np.append(self.hashes, -1)[at] == model.hashes)
+        here = at[there]
         idf = np.full(len(self.hashes), model.unseen_idf, np.float32)
         weights = np.zeros_like(idf)
         idf[here], weights[here] = model.idf[there], model.weights[there]
-        energy, weights = self.spelling.power(2) @ idf**2, self.spelling @ weights
+        energy, weights = self.squares @ idf**2, self.spelling @ weights
 
         def score(posts: np.ndarray) -> tuple[np.ndarray, sparse.csr_array]:
             x = _to_unit_length(self._frequencies(posts), energy)

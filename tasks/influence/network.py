@@ -3,7 +3,6 @@
 from typing import Literal
 
 import numpy as np
-import polars as pl
 from pydantic import Field, PositiveInt
 from scipy import sparse
 
@@ -11,7 +10,6 @@ from riskweave.artifacts.data import Cascades
 from riskweave.artifacts.outcomes import InputError, Noted
 from riskweave.artifacts.params import Params
 from riskweave.tasks.matrices import binary, either_way, reciprocal, scale_rows
-from riskweave.tasks.topology.social import count_edges
 
 
 class CascadeParams(Params):
@@ -37,9 +35,8 @@ class InfluenceParams(Params):
     """A run's scores, to take the flagged accounts from. By default the risky labels."""
 
 
-def follow_edges(edges: pl.DataFrame, users: pl.Series, params: CascadeParams) -> Cascades:
+def follow_edges(heeds: sparse.csr_array, params: CascadeParams) -> Cascades:
     """A message runs against an edge: to the follower, or to the one who answers."""
-    heeds = count_edges(edges, users)
     return weigh_cascades(either_way(heeds) if params.undirected else heeds, params)
 
 

@@ -6,6 +6,7 @@ import polars as pl
 from riskweave.artifacts.data import Vectors
 from riskweave.artifacts.outcomes import Skip
 from riskweave.tasks.ingest.features import align_features
+from riskweave.tasks.ingest.privacy import REPOST
 from riskweave.tasks.ingest.users import positions
 from riskweave.tasks.matrices import signed_log
 
@@ -15,7 +16,7 @@ _TEXT, _TIME = pl.col("text"), pl.col("created_at")
 _PER_POST = {
     "length": _TEXT.str.len_chars(),
     "replies": pl.col("reply_to").is_not_null(),
-    "retweets": _TEXT.str.contains(r"(?i)^\s*rt @"),
+    "retweets": _TEXT.str.contains(REPOST),
     "links": _TEXT.str.contains("http", literal=True),
     "mentions": _TEXT.str.contains("@", literal=True),
     "hashtags": _TEXT.str.contains("#", literal=True),

@@ -12,6 +12,7 @@ from riskweave.artifacts.outcomes import InputError
 from riskweave.tasks.ingest.users import id_columns
 
 MENTION = r"(?:\B@|\bu/)\w(?:[\w.-]*\w)?(?:@\w[\w.-]*\w)?"
+REPOST = r"(?i)^\s*rt @"
 PSEUDONYM = r"^(p_[0-9a-f]{20})(_[0-9a-f]{6})?$"
 _IS_PSEUDONYM, _MENTION = re.compile(PSEUDONYM).match, re.compile(MENTION)
 _OTHER_IDS = ("post_id", "reply_to", "thread_id", "username")
@@ -105,7 +106,7 @@ def protect(
         gone |= hidden[column].is_in(list(forgotten.listed)).fill_null(False)
     if table in ("posts", "objects"):
         rows = rows.with_columns(_hide_mentions(rows["text"], forgotten, pseudonymise))
-        gone |= rows["text"].str.contains(r"(?i)^\s*rt @\[forgotten\]")  # the words are theirs
+        gone |= rows["text"].str.contains(REPOST + r"\[forgotten\]")  # the words are theirs
     if gone.any():
         notes.append(f"{gone.sum():,} row(s) set aside: a user asked to be forgotten")
     return rows.filter(~gone)

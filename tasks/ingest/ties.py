@@ -2,15 +2,16 @@
 
 import polars as pl
 
+from riskweave.artifacts.data import Scan
 from riskweave.artifacts.outcomes import Noted, Skip
-from riskweave.tasks.ingest.privacy import MENTION, PSEUDONYM, mentioned
+from riskweave.tasks.ingest.privacy import MENTION, PSEUDONYM, REPOST, mentioned
 
 
 def add_ties(
-    edges: pl.DataFrame | None, posts: pl.DataFrame | None, accounts: pl.DataFrame | None
+    edges: pl.DataFrame | None, posts: Scan | None, accounts: pl.DataFrame | None
 ) -> Noted[pl.DataFrame]:
     """Only between users of the dataset, and only for pairs that no listed edge joins that way."""
-    found = _implied(posts, accounts) if posts is not None else pl.DataFrame()
+    found = _implied(posts.lazy(), accounts) if posts is not None else pl.DataFrame()
     if edges is not None and len(found):
         found = found.join(edges, ["source", "target"], "anti")
     if found.is_empty():
@@ -21,24 +22,28 @@ def add_ties(
     return Noted(every, [f"{len(found):,} edge(s) derived from replies, mentions and reposts"])
 
 
-def _implied(posts: pl.DataFrame, accounts: pl.DataFrame | None) -> pl.DataFrame:
+def _implied(posts: pl.LazyFrame, accounts: pl.DataFrame | None) -> pl.DataFrame:
     posts = posts.with_row_index("row").with_columns(source="user_id")
-    replies = posts.select("row", "source", "reply_to").drop_nulls()
-    authors = posts.select(reply_to="post_id", target="user_id").join(replies, "reply_to", "semi")
-    replies = replies.join(authors.unique().unique("reply_to", keep="none"), "reply_to")
+    replies = posts.select("row", "source", "reply_to").drop_nulls().collect()
+    authors = posts.select(reply_to="post_id", target="user_id").join(
+        replies.lazy(), "reply_to", "semi"
+    )
+    replies = replies.join(authors.collect().unique().unique("reply_to", keep="none"), "reply_to")
 
-    naming = posts.filter(pl.col("text").str.contains_any(["@", "u/"])).select(
+    found = posts.filter(pl.col("text").str.contains_any(["@", "u/"])).select(
         "row",
         "source",
         name=pl.col("text").str.extract_all(MENTION),
-        shared=pl.col("text").str.contains(r"(?i)^\s*rt @"),
+        shared=pl.col("text").str.contains(REPOST),
     )
     # Whom a repost mentions beyond its author, the reposter did not address.
-    naming = naming.with_columns(
+    found = found.with_columns(
         name=pl.when("shared").then(pl.col("name").list.head(1)).otherwise("name")
     )
-    naming = naming.explode("name").drop_nulls()
-    known = [posts.select(name="user_id", target="user_id").unique()] if len(naming) else []
+    naming = found.explode("name").drop_nulls().collect()
+    known = (
+        [posts.select(name="user_id", target="user_id").unique().collect()] if len(naming) else []
+    )
     if accounts is not None:
         known += [accounts.select(name=name, target="user_id") for name in ("user_id", "username")]
     ties = [replies.select("row", "source", "target", kind=pl.lit("reply"))]

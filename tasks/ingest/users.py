@@ -3,13 +3,14 @@
 import numpy as np
 import polars as pl
 
+from riskweave.artifacts.data import Scan
 from riskweave.artifacts.outcomes import InputError
 
 
-def index_users(tables: dict[str, pl.DataFrame]) -> pl.Series:
+def index_users(tables: dict[str, Scan]) -> pl.Series:
     """Everyone named outside the labels table, sorted. A label alone tells nothing to score."""
     ids = [
-        rows[column].drop_nulls().unique().alias("user_id")
+        rows.lazy().select(user_id=column).drop_nulls().unique().collect().to_series()
         for name, rows in tables.items()
         for column in id_columns(name)
     ]

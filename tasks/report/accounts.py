@@ -4,16 +4,18 @@ from typing import Any
 
 import polars as pl
 
+from riskweave.artifacts.data import Scan
 from riskweave.tasks.report.templates import to_json
 
 MOST_ACCOUNTS, MOST_BYTES = 5000, 7_500_000
 _POSTS, _EXCERPT, PERIODS = 3, 600, 24
 
-Tables = dict[str, pl.DataFrame]
+Tables = dict[str, pl.LazyFrame]
 
 
-def list_accounts(users: pl.Series, tables: Tables) -> dict[str, Any]:
+def list_accounts(users: pl.Series, given: dict[str, Scan]) -> dict[str, Any]:
     """Their number, and the accounts as JSON."""
+    tables = {name: table.lazy() for name, table in given.items()}
     chosen = _choose(_describe(users, tables))
     for rows in _evidence(chosen.select("user_id"), tables).values():
         chosen = chosen.join(rows, "user_id", "left", maintain_order="left")
@@ -35,8 +37,14 @@ def list_accounts(users: pl.Series, tables: Tables) -> dict[str, Any]:
     return {"count": len(listed), "json": f"[{','.join(listed)}]"}
 
 
+def time_span(posts: Scan) -> tuple[Any, Any]:
+    """The times of the first and the last post; None if no post has one."""
+    time = pl.col("created_at")
+    return posts.lazy().select(first=time.min(), last=time.max()).collect().row(0)
+
+
 def _describe(users: pl.Series, t: Tables) -> pl.DataFrame:
-    table = t["scores"] if "scores" in t else users.to_frame()
+    table = t["scores"].collect() if "scores" in t else users.to_frame()
     if "criteria" in t:
         t = t | {
             "criteria": t["criteria"]
@@ -56,8 +64,12 @@ def _describe(users: pl.Series, t: Tables) -> pl.DataFrame:
         "posts": {"post_count": "post_count"},
     }
     for name in filter(t.__contains__, wanted):
-        rows = t[name].select("user_id", **wanted[name]).unique("user_id", keep="first")
-        table = table.join(rows, "user_id", "left", maintain_order="left")
+        rows = (
+            t[name]
+            .select("user_id", **wanted[name])
+            .unique("user_id", keep="first", maintain_order=True)
+        )
+        table = table.join(rows.collect(), "user_id", "left", maintain_order="left")
     blank = [
         "risk",
         "known_label",
@@ -99,26 +111,28 @@ def _choose(table: pl.DataFrame) -> pl.DataFrame:
     ).head(MOST_ACCOUNTS)
 
 
-def _evidence(chosen: pl.DataFrame, t: Tables) -> Tables:
+def _evidence(chosen: pl.DataFrame, t: Tables) -> dict[str, pl.DataFrame]:
+    listed = pl.col("user_id").is_in(chosen["user_id"].implode())
+
     def own(name: str) -> pl.DataFrame:
-        return t[name].join(chosen, "user_id", "semi", maintain_order="left")
+        return t[name].filter(listed).collect()
 
     found, excerpt = {}, pl.col("text").str.head(_EXCERPT)
     evidence = own("evidence") if "evidence" in t else chosen
     if "posts" in t:
-        time, posts = pl.col("created_at").dt.epoch("s"), own("posts")
-        first, last = t["posts"].select(first=time.min(), last=time.max()).row(0)
-        found["latest"] = posts.group_by("user_id").agg(latest=excerpt.tail(_POSTS).reverse())
-        if first is not None and last > first:
-            period = (time - first) * PERIODS // (last - first + 1)
-            counts = (
-                posts.drop_nulls("created_at")
-                .group_by("user_id", period=period)
-                .len()
+        posts, row = t["posts"].with_row_index("row").filter(listed), pl.col("row")
+        rows = posts.select("user_id", "row").collect().group_by("user_id").tail(_POSTS)["row"]
+        latest = posts.filter(row.is_in(rows.implode())).collect()
+        found["latest"] = latest.group_by("user_id").agg(latest=excerpt.reverse())
+        first, last = (int(time.timestamp()) if time else 0 for time in time_span(t["posts"]))
+        if last > first:
+            period = (pl.col("created_at").dt.epoch("s") - first) * PERIODS // (last - first + 1)
+            counts = posts.drop_nulls("created_at").group_by("user_id", period=period).len()
+            found["activity"] = (
+                counts.collect()
                 .sort("user_id", "period")
-            )
-            found["activity"] = counts.group_by("user_id").agg(
-                activity=pl.concat_list("period", "len")
+                .group_by("user_id")
+                .agg(activity=pl.concat_list("period", "len"))
             )
     if "posts" in evidence.columns:
         texts = pl.col("posts").list.eval(pl.element().struct.field("text").str.head(_EXCERPT))
@@ -132,7 +146,8 @@ def _evidence(chosen: pl.DataFrame, t: Tables) -> Tables:
             t["criteria"]
             .filter(pl.col("hits") > 0, scope="user")
             .rename({"id": "user_id"})
-            .join(chosen, "user_id", "semi", maintain_order="left")
+            .filter(listed)
+            .collect()
         )
         examples = (
             own("criteria_posts")

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from riskweave.tasks.report.accounts import PERIODS
+from riskweave.artifacts.data import Scan
+from riskweave.tasks.report.accounts import PERIODS, time_span
 from riskweave.tasks.report.templates import to_json
 
 _COMMUNITIES, _RANKS, _MOVES, _OVER_TIME = 100, 200, 50, 8
@@ -13,7 +14,7 @@ _COMMUNITIES, _RANKS, _MOVES, _OVER_TIME = 100, 200, 50, 8
 
 def gather_report(
     users: pl.Series,
-    tables: dict[str, pl.DataFrame],
+    tables: dict[str, Scan],
     scores: pl.DataFrame | None,
     parts: dict[str, Any],
 ) -> dict[str, Any]:
@@ -21,13 +22,12 @@ def gather_report(
     data: dict[str, Any] = {
         name: parts[name] for name in ("threshold", "trust", "network", "map") if name in parts
     }
-    counts = {"accounts": len(users)} | {name: len(rows) for name, rows in tables.items()}
-    if "posts" in tables and (times := tables["posts"]["created_at"]).count():
-        data["span"] = {
-            "from": times.dt.date().min(),
-            "to": times.dt.date().max(),
-            "periods": PERIODS,
-        }
+    counts = {"accounts": len(users)}
+    counts |= {name: rows.lazy().select(pl.len()).collect().item() for name, rows in tables.items()}
+    if "posts" in tables:
+        first, last = time_span(tables["posts"])
+        if first:
+            data["span"] = {"from": first.date(), "to": last.date(), "periods": PERIODS}
     if scores is not None:
         data["cuts"] = _count_cuts(scores, parts["threshold"])
         counts["flagged"] = scores.filter(label="risky").height

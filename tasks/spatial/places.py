@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from riskweave.artifacts.data import Scan
 from riskweave.artifacts.outcomes import Skip
 from riskweave.tasks.ingest.users import positions
 
@@ -10,7 +11,7 @@ EARTH_RADIUS_KM = 6371.0
 
 
 def locate_users(
-    posts: pl.DataFrame | None,
+    posts: Scan | None,
     interactions: pl.DataFrame | None,
     accounts: pl.DataFrame | None,
     users: pl.Series,
@@ -20,7 +21,7 @@ def locate_users(
     (0, 0) is what many exports write for "unknown", and counts as that.
     """
     visits = [
-        table.select("user_id", "lat", "lon", visits=weight)
+        table.lazy().select("user_id", "lat", "lon", visits=weight)
         for table, weight in (
             (posts, pl.lit(1.0)),
             (interactions, pl.col("weight")),
@@ -36,6 +37,7 @@ def locate_users(
         .filter((pl.col("lat") != 0) | (pl.col("lon") != 0))
         .group_by("user_id", "lat", "lon")
         .agg(pl.col("visits").sum().round(6))
+        .collect()
         .sort("visits", "lat", "lon", descending=[True, False, False])
         .unique("user_id", keep="first")
     )

@@ -39,7 +39,10 @@ def encode_posts(
     posts = posts.filter(pl.col("text").str.strip_chars() != "")
     posts = posts.group_by("user_id", maintain_order=True).tail(params.posts_per_user)
     if posts.is_empty():
-        raise Skip("no post has any words")
+        nothing = np.empty(0, np.int32)
+        return PostVectors(
+            np.empty((0, network.config.hidden_size), np.float32), nothing, nothing, len(users)
+        )
     ids = tokenizer(posts["text"].to_list(), truncation=True, max_length=params.max_tokens)[
         "input_ids"
     ]

@@ -71,11 +71,11 @@ def hash_objects(interactions: pl.DataFrame, users: pl.Series) -> Grams:
     return Grams(counts, spelling, authors, np.diff(counts.indptr), len(users))
 
 
-def join_posts(grams: Grams) -> Grams:
-    """Each user's posts as one."""
+def join_posts(grams: Grams, stands_for: np.ndarray | None) -> Grams:
+    """Each user's posts as one. If they are a sample, its length is that of all they stand for."""
     authors, author = np.unique(grams.author, return_inverse=True)
     joining = count_pairs(author, np.arange(len(author)), (len(authors), len(author)))
-    length = np.bincount(author, grams.length)
+    length = np.bincount(author, grams.length) * (1 if stands_for is None else stands_for[authors])
     return Grams(joining @ grams.counts, grams.spelling, authors, length, grams.users)
 
 

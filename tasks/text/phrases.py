@@ -19,9 +19,9 @@ Phrase = list[list[str]]
 
 
 def find_phrases(
-    tokens: Tokens, phrases: list[Phrase], text: TextParams, posts: np.ndarray | None = None
+    tokens: Tokens, phrases: list[Phrase], text: TextParams
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The post and the phrase of every match, in `posts` or in all. A hashtag is its word."""
+    """The post and the phrase of every match. A hashtag is its word."""
     words = tokens.words.str.strip_prefix("#")
     places = [place for phrase in phrases for place in phrase]
     wanted = [(at, word.removeprefix("#")) for at, place in enumerate(places) for word in place]
@@ -47,8 +47,7 @@ def find_phrases(
     opens[np.cumsum(lengths) - lengths] = np.arange(len(phrases))
     free = np.array([not place for place in places], bool)
     table = fits.indptr.astype(np.int64), fits.indices.astype(np.int64), opens, lengths, free
-    posts = np.arange(len(tokens.authors)) if posts is None else posts.astype(np.int64)
-    given = posts, tokens.ids, tokens.offsets, *table
+    given = tokens.ids, tokens.offsets, *table
     found = np.empty((2, _match(*given, np.empty((2, 0), np.int32))), np.int32)
     _match(*given, found)
     return found[0], found[1]
@@ -56,7 +55,6 @@ def find_phrases(
 
 @njit(cache=True, nogil=True)
 def _match(
-    posts: np.ndarray,
     ids: np.ndarray,
     offsets: np.ndarray,
     starts: np.ndarray,
@@ -68,7 +66,7 @@ def _match(
 ) -> int:
     """Counts the matches, and writes those that `found` has room for."""
     count = 0
-    for post in posts:
+    for post in range(len(offsets) - 1):
         for at in range(offsets[post], offsets[post + 1]):
             for entry in range(starts[ids[at]], starts[ids[at] + 1]):
                 place = places[entry]

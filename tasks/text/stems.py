@@ -42,7 +42,7 @@ def stem_tokens(tokens: Tokens, params: TextParams) -> Tokens:
     offsets = np.zeros_like(tokens.offsets)
     offsets[filled + 1] = np.add.reduceat(kept, tokens.offsets[filled], dtype=np.int32)
     offsets = offsets.cumsum()
-    commonest = np.argsort(-np.bincount(tokens.ids, minlength=len(stems)), kind="stable")
+    commonest = np.argsort(-tokens.uses(), kind="stable")
     spelt = pl.DataFrame({"stem": stems, "word": tokens.words})[commonest].drop_nulls()
     spellings = spelt.unique("stem", keep="first").sort("stem")["word"]
     return Tokens(words, ids[kept], offsets, tokens.authors, tokens.retweet, spellings)

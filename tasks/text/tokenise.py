@@ -5,10 +5,13 @@ import polars as pl
 
 from riskweave.artifacts.data import Tokens
 from riskweave.artifacts.outcomes import Skip
+from riskweave.tasks.ingest.privacy import REPOST
 from riskweave.tasks.ingest.users import positions
 from riskweave.tasks.threads import map_threads
 
-_BLOCK = 25_000
+_BLOCK, _NO_WORDS = 25_000, "no post has any words"
+Block = tuple[pl.Series, np.ndarray, np.ndarray]
+"""Distinct words, each token's index among them, and each post's number of tokens."""
 _ENTITIES = {"&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"', "&#39;": "'", "&nbsp;": " "}
 _SPELLINGS = _ENTITIES | {"’": "'", "\ufe0f": "", "\u200b": "", "\u00ad": "", "\u0307": ""}
 _METADATA = r"https?://\S+|www\.\S+|@\w[\w.-]*|(?:^|[\s/(])u/[\w-]+"
@@ -30,15 +33,38 @@ _TOKEN = "|".join(
 
 def tokenise_posts(posts: pl.DataFrame) -> Tokens:
     """Lower-case tokens of every post, without links and mentions."""
+    if (tokens := tokenise_part(posts)).words.is_empty():
+        raise Skip(_NO_WORDS)
+    return tokens
+
+
+def tokenise_part(posts: pl.DataFrame) -> Tokens:
+    """The same for a part of the posts, which may well have no words."""
     text = posts["text"]
-    blocks = map_threads(_tokenise, (text.slice(at, _BLOCK) for at in range(0, len(text), _BLOCK)))
-    words = pl.concat([words for words, _, _ in blocks]).unique().sort().alias("word")
+    blocks = map_threads(
+        _tokenise, (text.slice(at, _BLOCK) for at in range(0, len(text) or 1, _BLOCK))
+    )
+    retweet = text.str.contains(REPOST).to_numpy()
+    words, ids, offsets = _merge(blocks)
+    return Tokens(words, ids, offsets, posts["user_id"], retweet, words)
+
+
+def join_tokens(parts: list[Tokens]) -> Tokens:
+    """A stem is spelt as in the part that uses it most."""
+    words, ids, offsets = _merge([(p.words, p.ids, np.diff(p.offsets)) for p in parts])
     if words.is_empty():
-        raise Skip("no post has any words")
-    ids = np.concatenate([positions(local, words)[ids] for local, ids, _ in blocks])
-    lengths = np.concatenate([[0], *(lengths for _, _, lengths in blocks)])
-    retweet = text.str.contains(r"(?i)^\s*rt @").to_numpy()
-    return Tokens(words, ids, np.cumsum(lengths, dtype=np.int64), posts["user_id"], retweet, words)
+        raise Skip(_NO_WORDS)
+    uses = pl.concat(
+        pl.DataFrame({"word": p.words, "spelt": p.spellings, "uses": p.uses()}) for p in parts
+    )
+    spellings = uses.sort("word", "uses", "spelt").unique("word", keep="last", maintain_order=True)[
+        "spelt"
+    ]
+    authors, retweet = (
+        pl.concat(p.authors for p in parts),
+        np.concatenate([p.retweet for p in parts]),
+    )
+    return Tokens(words, ids, offsets, authors, retweet, spellings)
 
 
 def split_words(text: pl.Series) -> pl.Series:
@@ -46,8 +72,19 @@ def split_words(text: pl.Series) -> pl.Series:
     return plain.str.replace_all(_METADATA, " ").str.extract_all(_TOKEN)
 
 
-def _tokenise(text: pl.Series) -> tuple[pl.Series, np.ndarray, np.ndarray]:
+def _tokenise(text: pl.Series) -> Block:
     tokens = split_words(text)
     flat = tokens.explode().drop_nulls()
     words = flat.unique()
     return words, positions(flat, words), tokens.list.len().to_numpy()
+
+
+def _merge(blocks: list[Block]) -> tuple[pl.Series, np.ndarray, np.ndarray]:
+    """One sorted vocabulary, every token's index in it, and where each post begins."""
+    words = pl.concat([words for words, _, _ in blocks]).unique().sort().alias("word")
+    offsets = np.concatenate([[0], *(lengths for _, _, lengths in blocks)]).cumsum(dtype=np.int64)
+    ids, at = np.empty(offsets[-1], np.int32), 0
+    for local, tokens, _ in blocks:
+        ids[at : at + len(tokens)] = positions(local, words)[tokens]
+        at += len(tokens)
+    return words, ids, offsets

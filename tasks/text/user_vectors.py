@@ -28,7 +28,7 @@ def sum_post_vectors(tokens: Tokens, words: WordVectors, users: pl.Series) -> Po
     counts = _count(
         np.arange(posts), posts, tokens, positions(tokens.words, words.words), len(words.words)
     )
-    sums = (counts[at : at + _BLOCK] @ words.vectors for at in range(0, posts, _BLOCK))
+    sums = (counts[at : at + _BLOCK] @ words.vectors for at in range(0, posts or 1, _BLOCK))
     lengths = np.concatenate([np.linalg.norm(block, axis=1) for block in sums])
     kept, author = np.flatnonzero(lengths), positions(tokens.authors, users)
     shares, length = scale_rows(counts, reciprocal(lengths)), np.diff(tokens.offsets)
@@ -59,4 +59,5 @@ def _count(
         )
         return count_pairs(rows, column[words], (cuts[at + 1] - cuts[at], columns))
 
-    return sparse.vstack(map_threads(count, range(len(cuts) - 1)), format="csr")
+    blocks = map_threads(count, range(len(cuts) - 1))
+    return sparse.vstack(blocks or [sparse.csr_array((0, columns), dtype=np.float32)], format="csr")

@@ -3,6 +3,7 @@
 import polars as pl
 from scipy import sparse
 
+from riskweave.artifacts.data import Scan
 from riskweave.tasks.matrices import binary
 from riskweave.tasks.topology.social import count_edges
 
@@ -12,21 +13,28 @@ Channels = dict[str, sparse.csr_array]
 """Row u of each matrix holds u's neighbours. ``any`` comes first, symmetric and unweighted."""
 
 
-def choose_channels(edges: pl.DataFrame, users: pl.Series) -> list[str | None]:
+def choose_channels(edges: Scan, directed: sparse.csr_array) -> list[str | None]:
     """The commonest kinds of edge, or [None] for all edges as one kind.
 
     A plain list in which no edge, or every edge, has its reverse is undirected, and gets none.
     """
-    kinds = edges["kind"].value_counts().sort("count", "kind", descending=[True, False])["kind"]
+    kinds = (
+        edges.lazy()
+        .group_by("kind")
+        .len()
+        .collect()
+        .sort("len", "kind", descending=[True, False])["kind"]
+    )
     if len(kinds) > 1:
         return kinds.head(_MOST_KINDS).to_list()
-    directed = binary(count_edges(edges, users))
+    directed = binary(directed)
     mutual = directed.multiply(directed.T).nnz
     return [] if mutual == directed.nnz or not (mutual or kinds[0]) else [None]
 
 
-def split_channels(edges: pl.DataFrame, kinds: list[str | None], users: pl.Series) -> Channels:
-    directed = count_edges(edges, users)
+def split_channels(
+    edges: Scan, directed: sparse.csr_array, kinds: list[str | None], users: pl.Series
+) -> Channels:
     channels = {"any": binary(directed + directed.T)}
     for kind in kinds:
         out = directed if kind is None else count_edges(edges.filter(pl.col("kind") == kind), users)

@@ -34,7 +34,7 @@ def test_a_view_gives_scores_or_says_missing_and_its_stored_model_agrees(inputs,
     assert (missing.all(axis=1) == missing.any(axis=1)).all() and missing.mean() < 0.7
     assert 0 <= np.nanmin(fitted.outputs[:, 0]) < np.nanmax(fitted.outputs[:, 0]) <= 1
     if is_portable(name) and name != "company":
-        model = stage(decode, encode(fetch(bundle(detection))))
+        model = stage(decode, encode(fetch(bundle(detection))), False)
         applied = fetch(apply(replace(data, model=model), model).views[name]).outputs
         assert np.allclose(
             applied[unlabelled], fitted.outputs[unlabelled], atol=1e-4, equal_nan=True

@@ -15,7 +15,7 @@ from riskweave.tasks.topology.bottleneck import rebuilding_loss
 from riskweave.tasks.topology.channels import choose_channels
 from riskweave.tasks.topology.neighbourhoods import Neighbourhoods
 from riskweave.tasks.topology.reduction import ReductionParams, place_users, reduce_graph
-from riskweave.tasks.topology.social import build_social_graph
+from riskweave.tasks.topology.social import build_social_graph, count_edges
 from riskweave.tasks.topology.surroundings import describe_surroundings
 
 METHODS = ["adjacency", "svd", "pca", "nmf", "autoencoder", "node2vec"]
@@ -29,16 +29,20 @@ def social(graph):
 
 def test_edges_join_both_ways_and_once(clean):
     edges = clean("edges", source=["a", "b", "a"], target=["b", "a", "c"], weight=[5, 1, 1])
-    graph = build_social_graph(edges, pl.Series(["a", "b", "c", "d"]))
+    graph = build_social_graph(count_edges(edges, pl.Series(["a", "b", "c", "d"])))
     assert graph.weights.toarray().tolist() == [[0, 1, 1, 0], [1, 0, 0, 0], [1, 0, 0, 0], [0] * 4]
 
 
 def test_directions_count_only_where_the_list_shows_them(clean):
     users = pl.Series(["a", "b", "c"])
-    assert choose_channels(clean("edges", source=["a", "a"], target=["b", "c"]), users) == []
-    assert choose_channels(clean("edges", source=list("aab"), target=list("bca")), users) == [None]
+
+    def choose(edges):
+        return choose_channels(edges, count_edges(edges, users))
+
+    assert choose(clean("edges", source=["a", "a"], target=["b", "c"])) == []
+    assert choose(clean("edges", source=list("aab"), target=list("bca"))) == [None]
     kinds = clean("edges", source=list("aab"), target=list("bca"), kind=["x", "Reply", "reply"])
-    assert choose_channels(kinds, users) == ["reply", "x"]
+    assert choose(kinds) == ["reply", "x"]
 
 
 @pytest.fixture
