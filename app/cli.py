@@ -10,12 +10,12 @@ import riskweave
 from riskweave import terminal
 from riskweave.arguments import build_parser
 from riskweave.artifacts.outcomes import InputError, RiskweaveError
+from riskweave.tasks.memory import PROMPT_RETURN
 
 
 def main() -> NoReturn:
     options = {k: v for k, v in vars(build_parser().parse_args()).items() if v is not None}
-    # Otherwise an idle process keeps what Polars freed. Workers inherit this.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:0,muzzy_decay_ms:0")
+    os.environ.update(PROMPT_RETURN | os.environ)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     status, message, resumes = 0, "", "quiet" in options

@@ -38,8 +38,12 @@ def table(data: Path, work: Path, only: str = ""):
                 ]
 
 
-def _memory(field: str) -> float:
+def memory(field: str) -> float:
     return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1000
+
+
+def reset_peak() -> None:
+    Path("/proc/self/clear_refs").write_text("5")
 
 
 def _measure(title: str, folder: str, side: str) -> None:
@@ -49,13 +53,13 @@ def _measure(title: str, folder: str, side: str) -> None:
     warnings.simplefilter("ignore")
     sides, quality = CONTESTS[title][0](Dataset(Path(folder)))
     name, call = list(sides.items())[int(side)]
-    Path("/proc/self/clear_refs").write_text("5")
+    reset_peak()
     times = []
     with threadpool_limits(os.cpu_count() if int(side) else 1, "blas"):  # ours as in a run
         while len(times) < 3 and sum(times) < _WORTH_REPEATING:
             started, result = time.perf_counter(), call()
             times.append(time.perf_counter() - started)
-    found = {"name": name, "seconds": min(times), "memory": _memory("VmHWM")}
+    found = {"name": name, "seconds": min(times), "memory": memory("VmHWM")}
     print("\n" + json.dumps(found | {"quality": quality(result), "sides": len(sides)}))
 
 

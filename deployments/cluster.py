@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from riskweave.artifacts.outcomes import InputError, RiskweaveError
 from riskweave.deployments.child import Child, kill_group, tell, when_orphaned
+from riskweave.tasks.memory import PROMPT_RETURN
 from riskweave.tasks.threads import count_cores
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ class Cluster:
     def warm_up(self) -> None:
         with self._starting:
             if not self._address and not self._child and not self._error:
-                self._child = Child(__name__, _ONE_THREAD)
+                self._child = Child(__name__, _ONE_THREAD | PROMPT_RETURN)
 
     @contextmanager
     def room_for(self, size: int) -> Iterator[None]:

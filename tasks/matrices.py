@@ -63,3 +63,12 @@ def drop_empty_columns(matrix: sparse.csr_array) -> tuple[np.ndarray, sparse.csr
     indices = (np.cumsum(used, dtype=np.int32) - 1)[matrix.indices]
     narrow = sparse.csr_array((matrix.data, indices, matrix.indptr), (matrix.shape[0], used.sum()))
     return np.flatnonzero(used).astype(np.int32), narrow
+
+
+def plain_parts(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Row starts, columns and values in one set of types, so that each kernel compiles once."""
+    return (
+        np.asarray(matrix.indptr, np.int64),
+        np.asarray(matrix.indices, np.int32),
+        np.asarray(matrix.data, np.float32),
+    )

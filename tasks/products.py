@@ -4,6 +4,7 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
+from riskweave.tasks.matrices import plain_parts
 from riskweave.tasks.threads import map_threads
 
 _BLOCK = 4096
@@ -28,7 +29,7 @@ def strongest_products(
     damping = np.ones(middles) if damping is None else damping
     sizes = np.ones(max(rows, columns)) if sizes is None else sizes
     work = max(_TOTAL_WORK // max(rows, 1), _LEAST_WORK)
-    arrays = *_plain(left), *_plain(right), damping.astype("f4"), sizes.astype("f4")
+    arrays = *plain_parts(left), *plain_parts(right), damping.astype("f4"), sizes.astype("f4")
     chosen, widths = np.zeros((rows, count), np.int32), np.zeros((rows, count), np.float32)
     block = max(_BLOCK, rows // 64)
     map_threads(
@@ -44,22 +45,16 @@ def strongest_products(
 
 def paired_products(matrix: sparse.csr_array, pairs: sparse.csr_array) -> np.ndarray:
     """``matrix[i] @ matrix[j]`` for each entry (i, j) of `pairs`, in their order."""
-    products, arrays = np.zeros(pairs.nnz, np.float32), (*_plain(matrix), *_plain(pairs)[:2])
+    products, arrays = (
+        np.zeros(pairs.nnz, np.float32),
+        (*plain_parts(matrix), *plain_parts(pairs)[:2]),
+    )
     rows, block = pairs.shape[0], max(_BLOCK, pairs.shape[0] // 16)
     map_threads(
         lambda at: _pair(*arrays, matrix.shape[1], at, min(at + block, rows), products),
         range(0, rows, block),
     )
     return products
-
-
-def _plain(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """One set of types, so that each kernel compiles once."""
-    return (
-        np.asarray(matrix.indptr, np.int64),
-        np.asarray(matrix.indices, np.int32),
-        np.asarray(matrix.data, np.float32),
-    )
 
 
 @njit(cache=True, nogil=True)

@@ -1,7 +1,6 @@
 """Stages as Prefect tasks: the store decides what is cached, and Dask runs the rest."""
 
 import contextvars
-import ctypes
 import errno
 import re
 import threading
@@ -26,6 +25,7 @@ from riskweave.artifacts.store import Ref, Store
 from riskweave.flows.engine.calls import Call
 from riskweave.flows.engine.keys import cache_key
 from riskweave.flows.engine.stages import Pending, Record, Run
+from riskweave.tasks.memory import return_memory
 
 if TYPE_CHECKING:
     from prefect_dask import DaskTaskRunner
@@ -80,19 +80,13 @@ def _run_stage(order: Order) -> State:
     return Completed(name=name, message=ref.skipped or None, data=(ref, seconds))
 
 
-def _return_memory() -> None:
-    """glibc keeps what a stage freed, so a process would stay as large as its largest stage."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
-
-
 def _fulfil(call: Call, key: str, store: Store, forced: bool = False) -> tuple[Ref, float]:
     # Looked up here too: when a worker dies, Dask runs its finished tasks again.
     if not forced and (ref := store.recall(key)):
         return ref, 0.0
     started = time.perf_counter()
     ref = call.execute(store)
-    _return_memory()
+    return_memory()
     # Otherwise this key would lead to what other content or other code gave.
     if cache_key(call.function, call.arguments) != key:
         raise InputError(

@@ -9,6 +9,9 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
+from riskweave.tasks.gather import prefetch
+from riskweave.tasks.matrices import plain_parts
+
 _LEAST_GAIN = 1e-12
 _PASSES, _WORTH_A_PASS = 4, 1e-3
 
@@ -47,7 +50,7 @@ def _climb(
     refine: bool,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    edges = graph.indptr.astype(np.int64), graph.indices.astype(np.int32), graph.data.astype("f4")
+    edges = plain_parts(graph)
     strength = graph.sum(axis=1).astype(float)
     price, node_of = resolution / strength.sum(), np.arange(len(strength))
     while True:
@@ -92,6 +95,16 @@ def _move(
     while head < tail:
         node = queue[head % count]
         head += 1
+        # The queue says whose edges, and then whose neighbours, will be read next.
+        prefetch(indptr, queue[(head + 8) % count])
+        soon = indptr[queue[(head + 4) % count]]
+        for step in (0, 16):
+            prefetch(indices, soon + step)
+            prefetch(weights, soon + step)
+        coming = queue[(head + 1) % count]
+        prefetch(strength, coming)
+        for at in range(indptr[coming], indptr[coming + 1]):
+            prefetch(community, indices[at])
         queued[node], home, found = False, community[node], 0
         if only_loners and size[home] > 1:
             continue

@@ -49,6 +49,7 @@ class BoostedView(View):
             "feature_fraction": max(0.3, min(6 / x.shape[1], 1)),
             "lambda_l2": 10,
             "max_bin": 63,
+            "bin_construct_sample_cnt": 4000,
             "seed": int(rng.integers(2**31)),
             "num_threads": 1,
             "force_col_wise": True,

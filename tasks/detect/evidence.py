@@ -9,6 +9,7 @@ from riskweave.artifacts.data import UNKNOWN, Folds, Grams, Graph, Opinions, Tok
 from riskweave.tasks.detect.decision import name_labels
 from riskweave.tasks.detect.pooling import gather_posts, pool_posts
 from riskweave.tasks.detect.terms import TermParams, TermView
+from riskweave.tasks.ingest.users import positions
 from riskweave.tasks.matrices import count_pairs, with_values
 from riskweave.tasks.ranking import top_entries
 
@@ -96,7 +97,8 @@ def tabulate_evidence(
     evidence = pl.DataFrame({"user_id": users, **pushes}, nan_to_null=True)
     for part in (text, neighbours):
         if part is not None:
-            evidence = evidence.join(part, on="user_id", how="left", maintain_order="left")
+            at = pl.Series(positions(users, part["user_id"])).replace(-1, None)
+            evidence = evidence.hstack(part.drop("user_id").rechunk()[at])
     return evidence
 
 

@@ -15,6 +15,7 @@ from riskweave.artifacts.data import UNKNOWN, Graph, Scan
 from riskweave.artifacts.outcomes import Skip
 from riskweave.tasks.detect.logistic import apply_linear, fit_linear
 from riskweave.tasks.detect.view import View
+from riskweave.tasks.gather import gather_sums
 from riskweave.tasks.ingest.users import positions
 from riskweave.tasks.matrices import binary, count_pairs, reciprocal, with_values
 from riskweave.tasks.topology.channels import Channels
@@ -50,24 +51,26 @@ class LabelsAround(View):
 class PeerView(LabelsAround):
     def __init__(self, channels: Channels | None, threads: sparse.csr_array | None) -> None:
         self.direct = [binary(channel) for channel in (channels or {}).values()]
-        self.shared = [] if threads is None else [threads]
+        shared = [] if threads is None else [threads]
         if channels:
             # Two users with a neighbour in common are like two users in one thread.
-            self.shared.append(graph := channels["any"])
+            shared.append(graph := channels["any"])
             closeness = reciprocal(np.diff(graph.indptr))[graph.indices]
             self.direct.append(with_values(graph, closeness / closeness.mean()))
-        if not self.shared:
+        if not shared:
             raise Skip("the dataset has no edges and no threads")
-        self.present = np.any([np.diff(joined.indptr) > 0 for joined in self.shared], axis=0)
+        self.present = np.any([np.diff(joined.indptr) > 0 for joined in shared], axis=0)
+        self.crowds = []
+        for joined in shared:
+            # A crowd counts as a few peers, however large it is.
+            weight = reciprocal(np.sqrt(joined.sum(axis=0)))[:, None]
+            self.crowds.append((joined, joined.T.tocsr(), weight, joined @ weight))
 
     def sums(self, votes: np.ndarray) -> Iterator[np.ndarray]:
         for graph in self.direct:
-            yield graph @ votes
-        for joined in self.shared:
-            # A crowd counts as a few peers, however large it is.
-            weight = reciprocal(np.sqrt(joined.sum(axis=0)))
-            pooled = joined @ ((joined.T @ votes) * weight[:, None])
-            yield pooled - (joined @ weight)[:, None] * votes
+            yield gather_sums(graph, votes)
+        for joined, members, weight, own in self.crowds:
+            yield gather_sums(joined, gather_sums(members, votes) * weight) - own * votes
 
 
 class LocationView(LabelsAround):

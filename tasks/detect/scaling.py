@@ -1,16 +1,15 @@
 """Standardising inputs with the statistics of training users."""
 
 import numpy as np
+from numba import njit
 
 from riskweave.artifacts.models import Scaler
 
-_MOST_DEVIATIONS = 6
+_MOST_DEVIATIONS = np.float32(6)
 
 
 def fit_scaler(x: np.ndarray) -> Scaler:
-    known = np.maximum((~np.isnan(x)).sum(axis=0), 1)
-    mean = np.nansum(x, axis=0, dtype=np.float64) / known
-    deviation = np.sqrt(np.nansum((x - mean) ** 2, axis=0) / known)
+    mean, deviation = _describe(np.ascontiguousarray(x, np.float32))
     # A column that never varied in training can tell nothing, whatever it holds later.
     deviation[deviation < 1e-6] = np.inf
     return Scaler(mean.astype(np.float32), deviation.astype(np.float32))
@@ -18,5 +17,30 @@ def fit_scaler(x: np.ndarray) -> Scaler:
 
 def scale(scaler: Scaler, x: np.ndarray) -> np.ndarray:
     """A missing value becomes 0, the training mean, which speaks for neither class."""
-    scaled = np.clip((x - scaler.mean) / scaler.deviation, -_MOST_DEVIATIONS, _MOST_DEVIATIONS)
-    return np.nan_to_num(scaled, copy=False).astype(np.float32, copy=False)
+    scaled = np.subtract(x, scaler.mean, dtype=np.float32, order="C")
+    scaled /= scaler.deviation
+    _tame(scaled.reshape(-1))
+    return scaled
+
+
+@njit(cache=True, nogil=True)
+def _describe(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean and standard deviation, without its missing values."""
+    known, mean, squares = np.zeros(x.shape[1]), np.zeros(x.shape[1]), np.zeros(x.shape[1])
+    for row in range(len(x)):
+        for d in range(x.shape[1]):
+            known[d] += x[row, d] == x[row, d]
+            mean[d] += x[row, d] if x[row, d] == x[row, d] else 0
+    known = np.maximum(known, 1)
+    mean /= known
+    for row in range(len(x)):
+        for d in range(x.shape[1]):
+            squares[d] += (x[row, d] - mean[d]) ** 2 if x[row, d] == x[row, d] else 0
+    return mean, np.sqrt(squares / known)
+
+
+@njit(cache=True, nogil=True)
+def _tame(values: np.ndarray) -> None:
+    for at in range(len(values)):
+        value = values[at]
+        values[at] = min(max(value, -_MOST_DEVIATIONS), _MOST_DEVIATIONS) if value == value else 0

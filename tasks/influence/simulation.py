@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 
 from riskweave.artifacts.data import Cascades
+from riskweave.tasks.gather import prefetch
 from riskweave.tasks.influence.chance import draw, stream
 from riskweave.tasks.threads import map_threads
 
@@ -89,6 +90,11 @@ def _run(
             while head < tail:
                 start, end = np.uint32(starts[queue[head]]), np.uint32(starts[queue[head] + 1])
                 head += 1
+                if tail - head > 8:
+                    prefetch(starts, queue[head + 8])
+                    soon = starts[queue[head + 4]]
+                    prefetch(targets, soon)
+                    prefetch(chances, soon)
                 work += int(end - start) + 1
                 for at in range(start, end):
                     target, chance = np.uint32(targets[at]), chances[at]

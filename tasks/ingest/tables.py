@@ -93,7 +93,7 @@ def join_tables(parts: Sequence[pl.DataFrame | None], table: str) -> Noted[pl.Da
         rows = rows.select("source", "target", "weight", "kind")
     if table == "posts" and len(rows) < before:
         notes.append(f"{before - len(rows):,} post(s) set aside: exported more than once")
-    return Noted(order_rows(rows, table), notes)
+    return Noted(order_rows(rows.clone(), table), notes)
 
 
 def _absent(table: str) -> Skip:

@@ -36,7 +36,7 @@ def set_rows_aside(rows: pl.DataFrame, table: str, notes: list[str], repeats: bo
     if table == "edges":
         set_aside(pl.col("source") == pl.col("target"), "joins a user to themselves")
     elif table == "posts":
-        if repeats and rows["post_id"].drop_nulls().hash().is_duplicated().any():
+        if repeats and _may_repeat(rows["post_id"]):
             set_aside(repeated & pl.col("post_id").is_not_null(), "repeats an earlier row")
     elif repeats and table != "interactions":
         set_aside(repeated, "repeats an earlier row")
@@ -57,8 +57,11 @@ def newest_labels(labels: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
 
 
 def order_rows(rows: pl.DataFrame, table: str) -> pl.DataFrame:
+    """Posts are moved out of `rows` column by column, so that they are not held twice."""
     if table == "posts":
-        return rows.sort("user_id", "created_at", "post_id", "text", maintain_order=True)
+        keys = "user_id", "created_at", "post_id", "text"
+        order = rows.select(pl.arg_sort_by(keys, maintain_order=True)).to_series()
+        return pl.DataFrame([rows.drop_in_place(name).gather(order) for name in rows.columns])
     if table in ("labels", "features", "objects"):
         ids = rows.to_series()
         if (twice := ids.is_duplicated()).any():
@@ -67,3 +70,8 @@ def order_rows(rows: pl.DataFrame, table: str) -> pl.DataFrame:
             )
         return rows.sort(ids.name)
     return rows.sort(pl.all())
+
+
+def _may_repeat(ids: pl.Series) -> bool:
+    """Sorted hashes need a fraction of the memory of a hash table."""
+    return bool((ids.drop_nulls().hash().sort().diff() == 0).any())

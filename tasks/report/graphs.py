@@ -11,6 +11,7 @@ _ESCAPES = {
     "\t": "&#9;",
     "\r": "&#13;",
 }
+_BLOCK = 50_000
 _HEAD = '<?xml version="1.0" encoding="UTF-8"?>'
 
 
@@ -26,7 +27,7 @@ def write_graphml(nodes: pl.DataFrame, edges: pl.DataFrame) -> bytes:
         values = [
             pl.format(f'<data key="{tag}_{name}">{{}}</data>', _text(table, name)) for name in kinds
         ]
-        lines.append(_elements(table, tag, {name: name for name in own}, values))
+        lines += _elements(table, tag, {name: name for name in own}, values)
     return _join(
         '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">',
         *keys,
@@ -38,7 +39,8 @@ def write_graphml(nodes: pl.DataFrame, edges: pl.DataFrame) -> bytes:
 
 def write_gexf(nodes: pl.DataFrame, edges: pl.DataFrame) -> bytes:
     """As `write_graphml`, where `edges` also has `weight`."""
-    keys, lines = [], []
+    keys: list[str] = []
+    lines: list[str | bytes] = []
     for tag, table, own in (
         ("node", nodes, {"id": "id", "label": "id"}),
         ("edge", edges.with_row_index("id"), {n: n for n in ("id", "source", "target", "weight")}),
@@ -57,7 +59,7 @@ def write_gexf(nodes: pl.DataFrame, edges: pl.DataFrame) -> bytes:
             for name in kinds
         ]
         values = [pl.lit("<attvalues>"), *values, pl.lit("</attvalues>")]
-        lines += [f"<{tag}s>", _elements(table, tag, own, values), f"</{tag}s>"]
+        lines += [f"<{tag}s>", *_elements(table, tag, own, values), f"</{tag}s>"]
     return _join(
         '<gexf xmlns="http://www.gexf.net/1.2draft" version="1.2">',
         '<graph defaultedgetype="directed" mode="static">',
@@ -86,17 +88,16 @@ def _text(table: pl.DataFrame, name: str) -> pl.Expr:
     return legal.str.replace_many(_ESCAPES)
 
 
-def _elements(table: pl.DataFrame, tag: str, own: dict[str, str], inside: list[pl.Expr]) -> str:
+def _elements(
+    table: pl.DataFrame, tag: str, own: dict[str, str], inside: list[pl.Expr]
+) -> list[bytes]:
     named = [
         pl.format(f' {attribute}="{{}}"', _text(table, name)) for attribute, name in own.items()
     ]
     parts = [pl.lit(f"<{tag}"), *named, pl.lit(">"), *inside, pl.lit(f"</{tag}>")]
-    return (
-        table.select(pl.concat_str(parts, ignore_nulls=True).str.join("\n")).item()
-        if len(table)
-        else ""
-    )
+    lines = pl.concat_str(parts, ignore_nulls=True).str.join("\n")
+    return [block.select(lines).item().encode() for block in table.iter_slices(_BLOCK)]
 
 
-def _join(*lines: str) -> bytes:
-    return "\n".join([_HEAD, *lines, ""]).encode()
+def _join(*lines: str | bytes) -> bytes:
+    return b"\n".join(x.encode() if isinstance(x, str) else x for x in (_HEAD, *lines, ""))

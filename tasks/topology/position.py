@@ -3,7 +3,8 @@
 import numpy as np
 
 from riskweave.artifacts.data import Vectors
-from riskweave.tasks.matrices import reciprocal
+from riskweave.tasks.gather import gather_sums
+from riskweave.tasks.matrices import entry_rows, reciprocal, unit_rows, with_values
 from riskweave.tasks.topology.channels import Channels
 
 _SIZE, _ROUNDS = 32, 4
@@ -12,9 +13,16 @@ _SIZE, _ROUNDS = 32, 4
 def add_position(surroundings: Vectors, channels: Channels, seed: int) -> Vectors:
     """Append a rough spectral embedding: random vectors, smoothed over the graph a few times."""
     graph = channels["any"]
-    damping = reciprocal(np.sqrt(np.diff(graph.indptr)))[:, None]
+    damping = reciprocal(np.sqrt(np.diff(graph.indptr)))
+    damped = with_values(graph, damping[entry_rows(graph)] * damping[graph.indices])
     position = np.random.default_rng(seed).standard_normal((len(damping), _SIZE), np.float32)
     for _ in range(_ROUNDS):
-        position = np.linalg.qr(damping * (graph @ (damping * position)))[0]
-    position *= reciprocal(np.linalg.norm(position, axis=1))[:, None]
-    return Vectors(np.hstack([surroundings.values, position]), surroundings.present)
+        position = _orthonormalise(gather_sums(damped, position))
+    return Vectors(np.hstack([surroundings.values, unit_rows(position)]), surroundings.present)
+
+
+def _orthonormalise(x: np.ndarray) -> np.ndarray:
+    """The Q of a QR decomposition, by Cholesky's method, which is far faster on a tall matrix."""
+    gram = (x.T @ x).astype(np.float64)
+    gram += np.eye(len(gram)) * 1e-6 * gram.trace()  # a small graph has fewer dimensions
+    return x @ np.linalg.inv(np.linalg.cholesky(gram)).T.astype(np.float32)

@@ -5,6 +5,7 @@ from numba import njit
 from scipy import sparse
 
 from riskweave.artifacts.data import Vectors
+from riskweave.tasks.gather import AHEAD, by_rows, prefetch, prefetch_row
 from riskweave.tasks.matrices import reciprocal, with_values
 from riskweave.tasks.topology.channels import Channels
 
@@ -16,17 +17,21 @@ def describe_surroundings(profile: Vectors, channels: Channels) -> Vectors:
     """A user's own profile and degree, then summaries of those over their neighbours."""
     graph = channels["any"]
     degree = np.diff(graph.indptr)
-    overlap = with_values(graph, _estimate_overlap(graph.indptr, graph.indices))
+    overlap = with_values(graph, np.zeros(graph.nnz, np.float32))
+    by_rows(_estimate_overlap, overlap)
     closure = overlap.sum(axis=1) * reciprocal(degree)
-    own = np.column_stack([profile.values, np.log1p(degree), closure]).astype(np.float32)
+    own = np.column_stack([profile.values, np.log1p(degree), closure]).astype(np.float32, "C")
     mean = neighbour_mean(graph, own)
     columns = [own, mean, neighbour_mean(graph, mean)]
     detailed = own.shape[1] <= _MOST_DETAILED
     if detailed:
+        least, most = np.full((2, *own.shape), np.nan, np.float32)
+        by_rows(_find_extremes, graph, own, least, most)
         columns += [
             own - mean,
             np.sqrt(np.maximum(neighbour_mean(graph, own**2) - mean**2, 0)),
-            *_extremes(graph.indptr, graph.indices, own),
+            least,
+            most,
             # Close friends, and those with few other ties, say more about a user than hubs do.
             neighbour_mean(overlap.power(2), own),
             neighbour_mean(with_values(graph, reciprocal(degree)[graph.indices]), own),
@@ -40,36 +45,74 @@ def describe_surroundings(profile: Vectors, channels: Channels) -> Vectors:
 
 def neighbour_mean(graph: sparse.csr_array, x: np.ndarray) -> np.ndarray:
     """The weighted mean over the neighbours who have a value; NaN if none has."""
-    known = graph @ (~np.isnan(x)).astype(np.float32)
-    return (graph @ np.nan_to_num(x)) / np.where(known > 0, known, np.nan)
+    means = np.zeros((graph.shape[0], x.shape[1]), np.float32)
+    by_rows(_average, graph, np.ascontiguousarray(x, np.float32), means)
+    return means
 
 
 @njit(cache=True, nogil=True)
-def _extremes(
-    indptr: np.ndarray, indices: np.ndarray, x: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    least, most = np.full_like(x, np.nan), np.full_like(x, np.nan)
-    for user in range(len(x)):
-        for other in indices[indptr[user] : indptr[user + 1]]:
+def _average(
+    first: int,
+    last: int,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
+    x: np.ndarray,
+    means: np.ndarray,
+) -> None:
+    sums, known = np.empty(x.shape[1], np.float32), np.empty(x.shape[1], np.float32)
+    for user in range(first, last):
+        sums[:] = known[:] = 0
+        for edge in range(indptr[user], indptr[user + 1]):
+            prefetch_row(x, indices, edge)
+            other, weight = np.uint32(indices[edge]), data[edge]
             for d in range(x.shape[1]):
-                least[user, d] = np.fmin(least[user, d], x[other, d])
-                most[user, d] = np.fmax(most[user, d], x[other, d])
-    return least, most
+                value = x[other, d]
+                sums[d] += weight * value if value == value else np.float32(0)
+                known[d] += weight if value == value else np.float32(0)
+        for d in range(x.shape[1]):
+            means[user, d] = sums[d] / known[d] if known[d] > 0 else np.nan
 
 
 @njit(cache=True, nogil=True)
-def _estimate_overlap(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
+def _find_extremes(
+    first: int,
+    last: int,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    _: np.ndarray,
+    x: np.ndarray,
+    least: np.ndarray,
+    most: np.ndarray,
+) -> None:
+    for user in range(first, last):
+        for edge in range(indptr[user], indptr[user + 1]):
+            prefetch_row(x, indices, edge)
+            own, other = np.uint32(user), np.uint32(indices[edge])
+            for d in range(x.shape[1]):
+                least[own, d] = np.fmin(least[own, d], x[other, d])
+                most[own, d] = np.fmax(most[own, d], x[other, d])
+
+
+@njit(cache=True, nogil=True)
+def _estimate_overlap(
+    first: int, last: int, indptr: np.ndarray, indices: np.ndarray, overlap: np.ndarray
+) -> None:
     """Each edge's Jaccard index. A hub's neighbours are sampled, so the cost follows the edges."""
-    overlap, marked = np.zeros(len(indices), np.float32), np.full(len(indptr) - 1, -1)
-    for user in range(len(indptr) - 1):
+    marked, final = np.zeros(len(indptr) - 1, np.bool_), len(indices) - 1
+    for user in range(first, last):
         start, end = indptr[user], indptr[user + 1]
-        marked[indices[start:end]] = user
+        marked[indices[start:end]] = True
         for edge in range(start, end):
-            theirs = indices[indptr[indices[edge]] : indptr[indices[edge] + 1]]
+            prefetch(indptr, indices[min(edge + AHEAD, final)])
+            soon = indptr[indices[min(edge + AHEAD // 2, final)]]
+            prefetch(indices, soon)
+            prefetch(indices, soon + 16)
+            begin, stop = indptr[indices[edge]], indptr[indices[edge] + 1]
             hits = looks = 0
-            for at in range(0, len(theirs), 1 + len(theirs) // _MOST_COMPARED):
-                hits += marked[theirs[at]] == user
+            for at in range(begin, stop, 1 + (stop - begin) // _MOST_COMPARED):
+                hits += marked[np.uint32(indices[np.uint64(at)])]
                 looks += 1
-            shared = min(hits * len(theirs) / looks, end - start)
-            overlap[edge] = shared / (end - start + len(theirs) - shared)
-    return overlap
+            shared = min(hits * (stop - begin) / looks, end - start)
+            overlap[edge] = shared / (end - start + stop - begin - shared)
+        marked[indices[start:end]] = False

@@ -1,0 +1,47 @@
+"""Each stage of `riskweave run` alone on the machine: its seconds, and the memory that it adds.
+
+python benchmarks/growth.py DATASET prints them as JSON. A stage's parts are added up in time.
+"""
+
+import json
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+
+from stages import memory, reset_peak
+
+from riskweave.artifacts.store import Store
+from riskweave.flows.detect import run
+from riskweave.flows.engine.stages import Run
+from riskweave.flows.settings import Settings
+from riskweave.tasks.memory import return_memory
+
+
+class Measured(Run):
+    def __init__(self, store):
+        super().__init__()
+        self.store, self.figures = store, defaultdict(lambda: [0, 0, 0])
+
+    def _produce(self, call, record, upstream):
+        return_memory()
+        reset_peak()
+        started, before = time.perf_counter(), memory("VmRSS")
+        ref = call.execute(self.store)
+        figures = self.figures[call.name.partition(" #")[0]]
+        figures[0] += time.perf_counter() - started
+        figures[1] = max(figures[1], memory("VmHWM") - before)
+        figures[2] += 1
+        return ref
+
+
+def measure(dataset):
+    """Per stage: seconds, peak MB and tasks."""
+    with tempfile.TemporaryDirectory() as folder, (measured := Measured(Store(folder))).active():
+        run(str(Path(dataset).resolve()), folder, Settings())
+    return measured.figures
+
+
+if __name__ == "__main__":
+    print(json.dumps(measure(sys.argv[1])))
