@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from riskweave.api import Location
+from riskweave.artifacts.files import absolute
 
 
 def check(data: Location, *, settings: Mapping[str, Any] | None = None) -> dict[str, Any]:
@@ -12,7 +13,7 @@ def check(data: Location, *, settings: Mapping[str, Any] | None = None) -> dict[
     from riskweave.flows.check import check as check_dataset
     from riskweave.flows.requests import settle_settings
 
-    dataset = _absolute(data)
+    dataset = absolute(data)
     return check_dataset(str(dataset), settle_settings(dataset, [dict(settings or {})], Path.cwd()))
 
 
@@ -29,7 +30,7 @@ def export(
 
     wanted = [formats] if isinstance(formats, str) else list(formats)
     return export_results(
-        _absolute(out), wanted, labeler, value, str(_absolute(verdicts)) if verdicts else None
+        absolute(out), wanted, labeler, value, str(absolute(verdicts)) if verdicts else None
     )
 
 
@@ -37,7 +38,7 @@ def forget(user: str, *, folders: Sequence[Location] = (), dry_run: bool = False
     """Remove a person from crawls, the store, results, models and later runs."""
     from riskweave.deployments.forget import forget as forget_user
 
-    return forget_user(user, list(map(_absolute, folders)), dry_run)
+    return forget_user(user, list(map(absolute, folders)), dry_run)
 
 
 def prune(
@@ -61,10 +62,6 @@ def serve(
     from riskweave.deployments import serve as serving
 
     if work_pool:
-        say(serving.write_prefect_yaml(_absolute(folder), work_pool))
+        say(serving.write_prefect_yaml(absolute(folder), work_pool))
     else:
-        serving.serve(_absolute(folder), port, limit, say)
-
-
-def _absolute(path: Location) -> Path:
-    return Path(path).expanduser().resolve()
+        serving.serve(absolute(folder), port, limit, say)

@@ -16,9 +16,13 @@ Files = Mapping[str, "bytes | pl.DataFrame"]
 """Contents by relative path. A table is written as Parquet."""
 
 
+def absolute(path: str | os.PathLike[str]) -> Path:
+    return Path(path).expanduser().resolve()
+
+
 def home_folder() -> Path:
     """The folder of the store and of Prefect's state. It holds posts, so it is private."""
-    home = Path(os.environ.get("RISKWEAVE_HOME") or "~/.riskweave").expanduser().resolve()
+    home = absolute(os.environ.get("RISKWEAVE_HOME") or "~/.riskweave")
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     return home
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from riskweave.artifacts.codec import FORMAT_VERSION
-from riskweave.artifacts.files import home_folder, locked, publish
+from riskweave.artifacts.files import absolute, home_folder, locked, publish
 from riskweave.artifacts.outcomes import InputError
 
 Entry = dict[str, Any]
@@ -80,7 +80,7 @@ def cut_off() -> list[Entry]:
 
 def find_entry(name: str) -> Entry:
     """By its id, its Prefect run's id or name, or its output folder."""
-    folder = str(Path(name).expanduser().resolve())
+    folder = str(absolute(name))
     for entry in reversed(entries()):
         names = entry["id"], entry.get("flow_run"), entry.get("flow_run_name")
         if name in names or folder == entry["request"]["out"]:

@@ -15,7 +15,7 @@ from typing import Any
 
 from riskweave.artifacts import data, models  # noqa: F401  (they register their kinds)
 from riskweave.artifacts.codec import FORMAT_VERSION, decode, encode_to
-from riskweave.artifacts.files import hash_file, home_folder
+from riskweave.artifacts.files import absolute, hash_file, home_folder
 from riskweave.artifacts.outcomes import InputError, RiskweaveError
 
 
@@ -53,7 +53,7 @@ class Store:
     def chosen(cls) -> "Store":
         """The one at RISKWEAVE_STORE, or else in the home folder."""
         url = os.environ.get("RISKWEAVE_STORE") or str(home_folder() / "store")
-        return cls(url if "://" in url else str(Path(url).expanduser().resolve()))
+        return cls(url if "://" in url else str(absolute(url)))
 
     def put(self, value: Any) -> Ref:
         with self._draft() as draft:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -17,9 +18,20 @@ import psutil
 from inputs import locate
 
 from riskweave.tasks.ingest.synthetic import generate_network
+from riskweave.tasks.memory import PROMPT_RETURN
 
 DETECTORS = ["weave", "huri", "sairus", "immense"]
 ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# A large dataset's stages that together do the work of one stage on a small one.
+_SAME_WORK = {
+    "tokenise": "tokenise_(posts|part)|split_posts|sample_posts",
+    "stem_tokens": "stem_tokens|join_stems",
+    **{name: f"(join_)?{name}" for name in ("describe_activity", "explain_text", "match_criteria")},
+    **{
+        f"{view} view": f"(fit|judge|keep|gather)_{view}"
+        for view in ("posts", "words", "vectors", "profile", "network", "position")
+    },
+}
 Table = Iterator[Iterable[object]]
 
 
@@ -153,12 +165,19 @@ class Bench:
             "a served full run, cold / again",
             " / ".join(f"{t:.0f}" for t in self._served(folder)),
         ]
-        evaluation = "evaluate", reddit, "--method=weave", "--baselines=none"
-        times = [self.command(*evaluation, home=f"cores{n}", cores=n) for n in (1, 2)]
-        yield [
-            "evaluating weave, one core / two",
-            f"{times[0]:.0f} / {times[1]:.0f}",
-        ]
+        for what, options in (
+            ("weave", ["--method=weave", "--baselines=none"]),
+            ("every method", []),
+        ):
+            homes = {n: f"{what} on {n}" for n in (1, 2)}
+            one, two = (
+                self.command("evaluate", reddit, *options, home=h, cores=n)
+                for n, h in homes.items()
+            )
+            yield [
+                f"evaluating {what}, one core / two",
+                f"{one:.0f} / {two:.0f} ({one / two:.2f}x)",
+            ]
 
     def _served(self, folder: Path) -> Iterator[float]:
         from riskweave.deployments.server import Server
@@ -201,7 +220,6 @@ class Bench:
             "run": ["100k", "1m", "long", "skewed"],
         }
         yield ["`check`", "5 million posts as CSV", *self._watch("check", text)]
-        stages = {}
         for command, names in rows.items():
             for name in names:
                 figures = self._watch(
@@ -212,10 +230,6 @@ class Bench:
                     "--quiet",
                 )
                 yield [f"`{command}`", name, *figures]
-                stages[name] = {
-                    s["name"]: s["seconds"]
-                    for s in json.loads((self.out / "run.json").read_text())["stages"]
-                }
                 if name == "1m":
                     size = (self.out / "report.html").stat().st_size / 1e6
                     yield [
@@ -224,15 +238,36 @@ class Bench:
                         f"{self._open_report():.1f}",
                         "",
                     ]
-        growth = {
-            name: took / stages["100k"][name] for name, took in stages["1m"].items() if took > 10
-        }
         yield [
-            "stages over 10 s that grow over 12x",
-            "100k to 1m",
-            ", ".join(f"`{n}` {g:.0f}x" for n, g in growth.items() if g > 12) or "none",
-            "",
+            "`run --direct`",
+            "1m",
+            *self._watch("run", posts.parent, "--direct", "--out", self.out, "--quiet"),
         ]
+
+    def growth(self) -> Table:
+        """A first, small run loads every library and kernel."""
+        folders = [locate(name, self.data, self.work) for name in ("generated", "100k", "1m")]
+        script = [sys.executable, Path(__file__).with_name("growth.py"), *folders]
+        _, small, large = json.loads(
+            subprocess.check_output(script, env=os.environ | PROMPT_RETURN)
+        )
+        for whole, pieces in _SAME_WORK.items():
+            for figures in (small, large):
+                own = [figures.pop(name) for name in list(figures) if re.fullmatch(pieces, name)]
+                seconds, memory, tasks = zip(*own, strict=True)
+                figures[whole] = sum(seconds), max(memory), sum(tasks)
+        yield ["stage", "tasks", "seconds", "times 100k's", "peak MB", "times 100k's"]
+        for name, (seconds, memory, tasks) in sorted(large.items(), key=lambda item: -item[1][0]):
+            if name in small and (seconds >= 2 or memory >= 800):
+                ratios = seconds / small[name][0], memory / max(small[name][1], 1)
+                yield [
+                    name,
+                    tasks,
+                    f"{seconds:.1f}",
+                    f"{ratios[0]:.0f}",
+                    f"{memory:,.0f}",
+                    f"{ratios[1]:.0f}",
+                ]
 
     def _open_report(self) -> float:
         from playwright.sync_api import sync_playwright

@@ -1,6 +1,6 @@
 """Each stage of `riskweave run` alone on the machine: its seconds, and the memory that it adds.
 
-python benchmarks/growth.py DATASET prints them as JSON. A stage's parts are added up in time.
+python benchmarks/growth.py DATASET... prints them as JSON. The parts of a stage add up in time.
 """
 
 import json
@@ -44,4 +44,4 @@ def measure(dataset):
 
 
 if __name__ == "__main__":
-    print(json.dumps(measure(sys.argv[1])))
+    print(json.dumps(list(map(measure, sys.argv[1:]))))

@@ -74,9 +74,9 @@ class Dataset:
         labels[positions(rows["user_id"], self.users)] = rows["label"].cast(pl.Int8)
         return labels
 
-    def split(self, present: np.ndarray) -> list[np.ndarray]:
+    def split(self, present: np.ndarray, seed: int = 0) -> list[np.ndarray]:
         """Labelled users to train on, and three in ten to test on."""
-        rows = np.random.default_rng(0).permutation(np.flatnonzero(present & (self.labels >= 0)))
+        rows = np.random.default_rng(seed).permutation(np.flatnonzero(present & (self.labels >= 0)))
         return np.split(rows, [int(0.7 * len(rows))])
 
     def auc_of_vectors(self, vectors: np.ndarray) -> str:

@@ -5,6 +5,7 @@ A contest gives the sides, ours first, and a function that describes a side's re
 
 import os
 import tempfile
+from functools import cache, partial
 
 import numpy as np
 
@@ -93,7 +94,10 @@ def node2vec(data):
             graph.read_edg(file.name, weighted=False, directed=False)
         return spread(graph.nodes, graph.embed(128, num_walks=10, walk_length=9, window_size=5))
 
-    sides = {"riskweave": lambda: embed_walks(data.graph, 128, Node2VecParams(epochs=1), 0)}
+    sides = {
+        name: partial(embed_walks, data.graph, 128, Node2VecParams(epochs=epochs), 0)
+        for name, epochs in (("riskweave", 1), ("riskweave, two epochs", 2))
+    }
     return sides | {"fastnode2vec": fastnode2vec, "PecanPy": pecanpy}, data.auc_of_vectors
 
 
@@ -139,21 +143,32 @@ def autoencoders(data):
 def graphsage(data):
     import torch
     from sklearn.ensemble import RandomForestClassifier
+    from sklearn.metrics import roc_auc_score
     from torch_geometric.nn import SAGEConv
 
     from riskweave.tasks.detect.sage_training import train_sage
 
     content, near = _content(data), Neighbourhoods(data.graph)
-    train, test = data.split(near.present)
-    x, y = scale(fit_scaler(content.values[train]), content.values), data.labels[train]
 
-    def own():
+    @cache
+    def draw(seed):
+        train, test = data.split(near.present, seed)
+        return (
+            train,
+            test,
+            scale(fit_scaler(content.values[train]), content.values),
+            data.labels[train],
+        )
+
+    def own(seed):
+        train, _, x, y = draw(seed)
         mean = near.mean(x)
-        layers = train_sage(x, mean, near, train, y, SageParams(), np.random.default_rng(0))
+        layers = train_sage(x, mean, near, train, y, SageParams(), np.random.default_rng(seed))
         return embed_users(layers, x, mean, near, np.arange(len(x)))
 
-    def plain():
-        torch.manual_seed(0)
+    def plain(seed):
+        train, _, x, y = draw(seed)
+        torch.manual_seed(seed)
         inputs, edges = torch.tensor(x), torch.tensor(np.array(data.graph.weights.nonzero())).long()
         first, second, head = network = torch.nn.ModuleList(
             [SAGEConv(128, 128), SAGEConv(128, 128), torch.nn.Linear(128, 2)]
@@ -171,13 +186,18 @@ def graphsage(data):
             optimiser.step()
         return second(first(inputs, edges).relu(), edges).relu().detach().numpy()
 
-    def quality(embedding):
-        forest = RandomForestClassifier(max_depth=5, random_state=0, n_jobs=CORES).fit(
-            embedding[train], y
-        )
-        return data.auc(test, forest.predict_proba(embedding[test])[:, 1])
+    def auc(side, seed):
+        (train, test, _, y), embedding = draw(seed), side(seed)
+        forest = RandomForestClassifier(max_depth=5, random_state=0, n_jobs=CORES)
+        scores = forest.fit(embedding[train], y).predict_proba(embedding[test])[:, 1]
+        return roc_auc_score(data.labels[test], scores)
 
-    return {"riskweave": own, "plain torch-geometric": plain}, quality
+    def timed(side):
+        side(0)
+        return side
+
+    sides = {"riskweave": partial(timed, own), "plain torch-geometric": partial(timed, plain)}
+    return sides, lambda side: f"AUC {np.mean([auc(side, seed) for seed in range(5)]):.3f}"
 
 
 def spatial(data):
@@ -215,6 +235,6 @@ CONTESTS = {
     "Word2Vec and user vectors": (user_vectors, ["reddit_misogyny", "pheme"]),
     "Node2Vec": (node2vec, ["twitch_engb", "20k"]),
     "autoencoders": (autoencoders, ["stormfront", "reddit_misogyny"]),
-    "GraphSAGE": (graphsage, ["reddit_misogyny", "20k"]),
+    "GraphSAGE": (graphsage, ["reddit_misogyny", "pheme", "20k"]),
     "spatial view": (spatial, ["gowalla", "100k"]),
 }

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from riskweave.artifacts.files import home_folder
+from riskweave.artifacts.files import absolute, home_folder
 from riskweave.artifacts.outcomes import InputError
 from riskweave.deployments.server import Server
 
@@ -43,11 +43,11 @@ def launch(
 
         request = Request(
             job,
-            _absolute(stack.enter_context(_as_path(data))),
-            _absolute(out),
+            str(absolute(stack.enter_context(_as_path(data)))),
+            str(absolute(out)),
             list(map(dict, changes)),
             folder or str(Path.cwd()),
-            model and _absolute(model),
+            model and str(absolute(model)),
             dask,
             [force] if isinstance(force, str) else list(force),
         )
@@ -77,10 +77,6 @@ def relaunch(run: str, stages: Sequence[str], dask: str | None = None, **how: An
     asked = find_entry(run)["request"]
     given = (asked[name] for name in ("job", "dataset", "out", "changes", "model"))
     return launch(*given, dask=dask or asked["dask"], force=stages, folder=asked["folder"], **how)  # type: ignore[misc]
-
-
-def _absolute(path: Any) -> str:
-    return str(Path(path).expanduser().resolve())
 
 
 @contextmanager

@@ -38,7 +38,9 @@ def reciprocal(values: np.ndarray) -> np.ndarray:
 
 
 def unit_rows(values: np.ndarray) -> np.ndarray:
-    return (values * reciprocal(np.linalg.norm(values, axis=1))[:, None]).astype(np.float32)
+    return (values * reciprocal(np.linalg.norm(values, axis=1))[:, None]).astype(
+        np.float32, copy=False
+    )
 
 
 def either_way(matrix: sparse.csr_array) -> sparse.csr_array:

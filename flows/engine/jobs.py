@@ -60,13 +60,7 @@ def perform(wiring: Wiring, parameters: dict[str, Any], run: Run, entry: ledger.
             raise
         except BaseException as error:
             if isinstance(error, RiskweaveError) and run.resumable:
-                failed = [record.name for record in run.records if record.state == "failed"]
-                where = f"in stage {failed[0]}; " if failed and failed[0] not in str(error) else ""
-                error.args = (
-                    (f"{error} ({where}to resume: riskweave rerun {entry['id']})",)
-                    if failed
-                    else error.args
-                )
+                _say_how_to_resume(error, run, entry)
             with suppress(OSError):
                 conclude(Outcome({"state": "failed", "error": str(error) or "stopped"}))
             raise
@@ -112,6 +106,12 @@ def _wire(
         met = (*met, str(error))
     run.restart()
     return _wire(wiring, parameters, run, met)
+
+
+def _say_how_to_resume(error: RiskweaveError, run: Run, entry: ledger.Entry) -> None:
+    if failed := [record.name for record in run.records if record.state == "failed"]:
+        where = "" if failed[0] in str(error) else f"in stage {failed[0]}; "
+        error.args = (f"{error} ({where}to resume: riskweave rerun {entry['id']})",)
 
 
 def _describe(wiring: Wiring, run: Run, entry: ledger.Entry) -> dict[str, Any]:

@@ -151,11 +151,8 @@ class OrchestratedRun(Run):
         self._waiters.submit(contextvars.copy_context().run, work)
 
     def _produce(self, call: Call, record: Record, upstream: list[Record]) -> Ref:
-        key, store, kind = (
-            cache_key(call.function, call.arguments),
-            self.store,
-            call.name.partition(" #")[0],
-        )
+        key, store = cache_key(call.function, call.arguments), self.store
+        kind = call.name.partition(" #")[0]
         self.keys.add(key)
         if forced := bool(
             self._force & {call.name, kind, "all"} or self._forced & {r.name for r in upstream}

@@ -65,7 +65,7 @@ def describe_communities(
     """Each community's size, terms (words, or else tags) and members with most ties inside it."""
     members = binary(memberships(found))
     table = pl.DataFrame({"community": found.names, "size": members.sum(axis=0).astype(int)})
-    lists = {"terms": [], "central": []}  # type: dict[str, list[pl.Series]]
+    lists: dict[str, list[pl.Series]] = {"terms": [], "central": []}
     if stems is not None:
         lists["terms"] = _distinctive(members, count_words(stems, users), stems.spellings)
     elif interactions is not None:

@@ -45,7 +45,8 @@ class ContextParams(Params):
 def read_criteria(path: Path) -> Lexicon:
     """The format is explained at the top of ``lexicons/conduct.txt``."""
     lexicon: Lexicon = {"names": [], "entries": [], "phrases": [], "average": []}
-    name, sets = "", {}  # type: str, dict[str, str]
+    sets: dict[str, str] = {}
+    name = ""
     for number, line in enumerate(map(str.strip, read_text(path).splitlines()), 1):
         where = f"{path.name}, line {number}"
         if not line or re.match(r"#(\s|#|$)", line):
@@ -93,7 +94,8 @@ def read_liwc(path: Path, traits: list[str]) -> Noted[Lexicon]:
     wanted = [name.lower() for name in traits]
     aside = [n for n in names.values() if re.search(_TRAITS, n.lower()) and n.lower() not in wanted]
     words: dict[str, list[str]] = {name: [] for name in names.values() if name not in aside}
-    lexicon, unread = {"names": [], "entries": [], "phrases": []}, 0  # type: Lexicon, int
+    lexicon: Lexicon = {"names": [], "entries": [], "phrases": []}
+    unread = 0
     for line in filter(str.strip, parts[2].lower().splitlines()):
         if not (row := re.fullmatch(r"\s*([^\W_][\w'* ]*?)((?:\s+\d+)+)\s*", line)):
             unread += 1

@@ -98,7 +98,9 @@ def tabulate_evidence(
     for part in (text, neighbours):
         if part is not None:
             at = pl.Series(positions(users, part["user_id"])).replace(-1, None)
-            evidence = evidence.hstack(part.drop("user_id").rechunk()[at])
+            evidence = evidence.hstack(
+                [column.rechunk().gather(at) for column in part.drop("user_id")]
+            )
     return evidence
 
 

@@ -17,8 +17,8 @@ from riskweave.tasks.topology.neighbourhoods import Neighbourhoods
 
 
 class SageParams(Params):
-    size: PositiveInt = 128
-    epochs: PositiveInt = 25
+    size: PositiveInt = 32
+    epochs: PositiveInt = 20
     rate: PositiveFloat = 0.01
     batch_size: PositiveInt = 16384
     neighbours: PositiveInt = 10

@@ -45,21 +45,20 @@ class TermView(View):
         bags, y = gather_posts(self.grams.author, rows, rng, self.stands_for), labels[rows]
         terms, x = drop_empty_columns(self._frequencies(bags.posts))
         spelling = self.spelling[terms]
+        squares = with_values(spelling, spelling.data**2)
         safe, risky = _count_users(x, spelling, bags.sampled, y)
         idf = np.log((1 + len(y)) / (1 + safe + risky), dtype=np.float32) + 1
         # What one user alone wrote says nothing about others, and is treated as unseen.
         shared, unseen_idf = np.flatnonzero(safe + risky > 1), float(np.log((1 + len(y)) / 2) + 1)
-        x = _to_unit_length(x, spelling.power(2) @ idf**2)
+        x = _to_unit_length(x, squares @ idf**2)
 
         share = (risky.sum() + 1) / (risky.sum() + safe.sum() + 2)
         smoothing = self.params.smoothing
-        leaning = np.abs(np.log((risky / share + smoothing) / (safe / (1 - share) + smoothing)))[
-            shared
-        ]
-        leaning = leaning if self.params.leaning else np.ones_like(leaning)
-        energy = (spelling.power(2).T @ with_values(x, x.data**2).sum(axis=0))[shared] * idf[
-            shared
-        ] ** 2
+        odds = (risky / share + smoothing) / (safe / (1 - share) + smoothing)
+        leaning = (
+            np.abs(np.log(odds[shared])) if self.params.leaning else np.ones(len(shared), "f4")
+        )
+        energy = (squares.T @ with_values(x, x.data**2).sum(axis=0) * idf**2)[shared]
         typical = np.sqrt((energy @ leaning**2 + 1e-9) / (energy.sum() + 1e-9))
         factor = (idf[shared] * leaning / typical).astype(np.float32)
 

@@ -53,14 +53,19 @@ def summarise_folds(by_fold: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
 
 def ranking_metrics(y: np.ndarray, risk: np.ndarray) -> dict[str, float]:
     """ROC AUC and average precision, with tied users counted together."""
-    level = np.unique(risk, return_inverse=True)[1]
-    risky, users = np.bincount(level, y)[::-1], np.bincount(level)[::-1]
+    risky, users = count_by_risk(y, risk)
     safe, above = users - risky, risky.cumsum()
     return {
         "roc_auc": float(safe @ (above - risky / 2) / (risky.sum() * safe.sum())),
         "average_precision": float(risky @ (above / users.cumsum()) / risky.sum()),
         "risky_share": float(y.mean()),
     }
+
+
+def count_by_risk(y: np.ndarray, risk: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The risky users and all users at each distinct risk, from the highest down."""
+    level = np.unique(risk, return_inverse=True)[1]
+    return np.bincount(level, y)[::-1], np.bincount(level)[::-1]
 
 
 def precision_at(y: np.ndarray, risk: np.ndarray, k: int) -> float:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from riskweave.artifacts.data import Folds, Opinions, Verdicts
-from riskweave.tasks.evaluate.metrics import measure_ranking
+from riskweave.tasks.evaluate.metrics import count_by_risk, measure_ranking
 
 _POINTS, _BINS = 100, 10
 
@@ -40,8 +40,7 @@ def measure_curves(
 
 
 def _precision_recall(y: np.ndarray, score: np.ndarray) -> dict[str, list[float]]:
-    level = np.unique(score, return_inverse=True)[1]
-    hits, flagged = (np.bincount(level, weights)[::-1].cumsum() for weights in (y, None))
+    hits, flagged = map(np.cumsum, count_by_risk(y, score))
     at = np.unique(np.searchsorted(hits, np.linspace(0, 1, _POINTS + 1)[1:] * hits[-1]))
     return {
         "recall": (hits[at] / hits[-1]).round(4).tolist(),

@@ -26,7 +26,9 @@ def find_sources(dataset: Path, params: DataParams) -> Sources:
     """Tables go by their file names, and exports by their content. A single other file is posts."""
     if not dataset.exists():
         raise InputError(f"{dataset} does not exist")
-    found, named, others = Sources(), {}, []  # type: Sources, dict[str, list[Path]], list[Path]
+    found = Sources()
+    named: dict[str, list[Path]] = {}
+    others: list[Path] = []
     paths = _data_files(dataset) if dataset.is_dir() else [check_file(dataset)]
     chosen = {(dataset / name).resolve(): table for table, name in params.files.items()}
     formats = {path: export_format(path) for path in paths if split_name(path)[1] in FORMATS}

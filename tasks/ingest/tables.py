@@ -76,7 +76,8 @@ def join_tables(parts: Sequence[pl.DataFrame | None], table: str) -> Noted[pl.Da
     """One table from several files, which may overlap."""
     if not (present := [part for part in parts if part is not None]):
         raise _absent(table)
-    rows, notes = pl.concat(present, how="diagonal", rechunk=False), []  # type: pl.DataFrame, list[str]
+    rows = pl.concat(present, how="diagonal", rechunk=False)
+    notes: list[str] = []
     before = len(rows)
     if table == "labels":
         rows = newest_labels(rows.unique(), notes)

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from riskweave.tasks.ingest.privacy import MENTION, Forgotten, mentioned
+from riskweave.tasks.ingest.privacy import MENTION, PSEUDONYM, Forgotten, mentioned
 
 _IDS = ("user_id", "source", "target")
 
@@ -15,9 +15,7 @@ def find_aliases(
         return
     spelt = [user, key.pseudonym(user)]
     by_id = accounts.filter(pl.col("user_id").is_in(spelt))
-    plain = (
-        pl.col("username").str.to_lowercase().str.replace(r"^(p_[0-9a-f]{20})_[0-9a-f]{6}$", "${1}")
-    )
+    plain = pl.col("username").str.to_lowercase().str.replace(PSEUDONYM, "${1}")
     found = (
         by_id
         if len(by_id)

@@ -13,7 +13,7 @@ from riskweave.artifacts.models import WordVectors
 from riskweave.artifacts.outcomes import InputError
 from riskweave.tasks.ingest.streams import read_text
 from riskweave.tasks.ingest.users import positions
-from riskweave.tasks.matrices import reciprocal
+from riskweave.tasks.matrices import unit_rows
 from riskweave.tasks.text.phrases import find_phrases
 from riskweave.tasks.text.stems import TextParams, stem_tokens
 from riskweave.tasks.text.tokenise import split_words, tokenise_posts
@@ -59,10 +59,8 @@ def reference_similarity(
     goal = sum_word_vectors(stem_tokens(tokenise_posts(reference), text), words, pl.Series([""]))
     if not goal.present[0]:
         raise InputError("the reference text shares no words with the posts")
-    centred = np.vstack([content.values, goal.values]) - content.values[content.present].mean(
-        axis=0
-    )
-    centred *= reciprocal(np.linalg.norm(centred, axis=1))[:, None]
+    shared = content.values[content.present].mean(axis=0)
+    centred = unit_rows(np.vstack([content.values, goal.values]) - shared)
     return np.where(content.present, centred[:-1] @ centred[-1], np.nan)
 
 

@@ -13,7 +13,7 @@ from scipy import sparse
 from riskweave.artifacts.data import Graph
 from riskweave.artifacts.outcomes import Skip
 from riskweave.artifacts.params import Params
-from riskweave.tasks.matrices import count_pairs
+from riskweave.tasks.matrices import count_pairs, either_way
 from riskweave.tasks.spatial.places import to_kilometres, to_sphere
 
 _BLOCK = 256
@@ -59,7 +59,7 @@ def build_spatial_graph(places: np.ndarray, params: SpatialParams, seed: int) ->
         rows = np.repeat(np.arange(len(points)), near.shape[1])
         shape = (len(points), len(points))
         weights = count_pairs(rows, near.ravel(), shape, weigh(to_kilometres(chords)).ravel())
-        weights = weights.maximum(weights.T)
+        weights = either_way(weights)
     group = np.full(len(places), -1, np.int32)
     group[located] = place
     return Graph(group, sparse.csr_array(weights))

@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 
 from riskweave.artifacts.data import Graph
-from riskweave.tasks.matrices import membership, reciprocal
+from riskweave.tasks.matrices import entry_rows, membership, reciprocal
 
 
 class Neighbourhoods:
@@ -14,8 +14,9 @@ class Neighbourhoods:
         self._members = membership(graph.group, weights.shape[0])
         self._own = np.where(graph.group >= 0, weights.diagonal()[graph.group], 0)
         # An entry's mass is its weight times the number of other users it leads to.
-        row = np.repeat(np.arange(weights.shape[0], dtype=np.int32), np.diff(weights.indptr))
-        others = np.diff(self._members.indptr)[weights.indices] - (row == weights.indices)
+        others = np.diff(self._members.indptr)[weights.indices] - (
+            entry_rows(weights) == weights.indices
+        )
         mass = np.concatenate([[0], np.cumsum(weights.data * others, dtype=np.float64)])
         self.strength = np.where(graph.group >= 0, np.diff(mass[weights.indptr])[graph.group], 0)
         """Each user's total edge weight."""

@@ -13,7 +13,7 @@ from riskweave import InputError, RiskweaveError
 from riskweave.artifacts.codec import decode, encode
 from riskweave.artifacts.data import Graph
 from riskweave.artifacts.model_folder import read_model
-from riskweave.artifacts.store import Store
+from riskweave.artifacts.store import Ref, Store
 
 leaves = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
 keys = st.sampled_from(["array", "kind", "dict", "x"])
@@ -80,3 +80,12 @@ def test_only_a_model_of_a_known_format_loads(tmp_path, content, message):
     (path := tmp_path / "model.safetensors").write_bytes(content)
     with pytest.raises(InputError, match=message):
         read_model(path)
+
+
+def test_a_result_in_pieces_is_a_hit_only_while_every_piece_is_there(tmp_path):
+    store = Store(str(tmp_path))
+    store.remember("key", whole := Ref(pieces=[store.put("one"), store.put("two")]))
+    assert store.recall("key") == whole
+    assert store.digests("key") == store.listing("objects").keys()
+    store.remove("objects", [whole.pieces[1].digest])
+    assert store.recall("key") is None

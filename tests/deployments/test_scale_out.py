@@ -64,7 +64,7 @@ def postgres():
 
 
 def test_own_workers_an_s3_store_and_postgres_give_a_local_runs_metrics(
-    start, postgres, command, dataset, home, tmp_path
+    start, postgres, command, dataset, home, states, tmp_path
 ):
     s3, dask = free_port(), free_port()
     shared = {
@@ -108,9 +108,9 @@ def test_own_workers_an_s3_store_and_postgres_give_a_local_runs_metrics(
         "RISKWEAVE_STORE": "s3://bucket/store",
         "PREFECT_SERVER_DATABASE_CONNECTION_URL": postgres[0],
     }
-    options = [*SMALL, "--method", "weave", "--baselines", "none"]
+    options = [*SMALL, "--set", "part_mb=0.15", "--method", "weave", "--baselines", "none"]
     command("evaluate", "data", *options, "--dask", f"tcp://127.0.0.1:{dask}", **shared)
-    settings = {"folds": 3, "views": ["words", "peers"]}
+    settings = {"folds": 3, "views": ["words", "peers"], "part_mb": 0.15}
     local = riskweave.evaluate(
         dataset,
         tmp_path / "local",
@@ -120,6 +120,7 @@ def test_own_workers_an_s3_store_and_postgres_give_a_local_runs_metrics(
         direct=True,
     )
     assert riskweave.Result(tmp_path / "evaluation").metrics.equals(local.metrics)
+    assert {"judge_words #3", "tokenise_part #4"} <= states("completed", "evaluation")
     assert not list(tmp_path.rglob("store")) and not (home / "prefect" / "prefect.db").exists()
     assert int(postgres[1]("select count(*) from task_run where state_name = 'Completed'")) > 10
 

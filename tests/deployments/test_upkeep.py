@@ -40,7 +40,7 @@ def test_forget_and_prune(command, dataset, tables, states, home, tmp_path):
         {"user_id": [user, "other"], "text": ["unmistakable unmistakable", f"hello @{user}"]}
     )
     pl.concat([tables["posts"], more], how="diagonal").write_parquet(dataset / "posts.parquet")
-    options = ["run", "data", *SMALL, "--set", "influence.simulations=200"]
+    options = ["run", "data", *SMALL, "--set", "influence.simulations=200", "--set", "part_mb=0.15"]
     command(*options)
     riskweave.export(out)
     direct = riskweave.run(dataset, tmp_path / "direct", settings=SETTINGS, direct=True).out

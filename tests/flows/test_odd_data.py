@@ -44,9 +44,16 @@ def odd_tables(rng):
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-@pytest.mark.parametrize("method", ["weave", "huri", "sairus", "immense"])
-def test_odd_data_gives_probabilities_or_a_message_never_a_crash(method, quick, tmp_path):
+@pytest.mark.parametrize(
+    ("method", "in_parts"),
+    [*((m, False) for m in ("weave", "huri", "sairus", "immense")), ("weave", True)],
+)
+def test_odd_data_gives_probabilities_or_a_message_never_a_crash(
+    method, in_parts, quick, tmp_path, monkeypatch
+):
     rng, scored, how = np.random.default_rng(0), 0, {"direct": True}
+    if in_parts:
+        monkeypatch.setattr("riskweave.tasks.ingest.parts._PER_USER", 22_000_000)
     for _ in range(ROUNDS):
         try:
             tables, other = odd_tables(rng), odd_tables(rng)

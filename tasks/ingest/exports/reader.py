@@ -78,7 +78,8 @@ def read_export(path: Path) -> tuple[dict[str, Cells], int, Counter[str]]:
 
 def tabulate_items(items: Iterable[tuple[int, Item]]) -> tuple[dict[str, Cells], Counter[str]]:
     aside: Counter[str] = Counter()
-    waiting, done = defaultdict(list), defaultdict(list)  # type: dict[str, list[Any]], dict[str, list[Cells]]
+    waiting: dict[str, list[Any]] = defaultdict(list)
+    done: dict[str, list[Cells]] = defaultdict(list)
 
     def flush(table: str) -> None:
         done[table].append(tabulate_records(iter(waiting.pop(table))))

@@ -1,0 +1,43 @@
+"""Compiled shortcuts against the NumPy and SciPy calls that they stand for."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from riskweave.artifacts.data import Vectors
+from riskweave.tasks.detect.scaling import fit_scaler, scale
+from riskweave.tasks.gather import gather_sums
+from riskweave.tasks.topology.position import add_position
+from riskweave.tasks.topology.surroundings import neighbour_mean
+
+
+@pytest.mark.parametrize(("users", "edges"), [(5, 0), (30, 200), (70_000, 100_000)])
+def test_sums_and_means_over_neighbours(users, edges, rng):
+    graph = sparse.random_array((users, users), density=edges / users**2, format="csr", rng=rng)
+    x = rng.normal(size=(users, 19))
+    assert np.allclose(gather_sums(graph, x), graph @ x, atol=1e-5)
+    x[rng.random(x.shape) < 0.3] = np.nan
+    with np.errstate(invalid="ignore"):
+        expected = (graph @ np.nan_to_num(x)) / (graph @ np.isfinite(x))
+    assert np.allclose(neighbour_mean(graph, x), expected, atol=1e-5, equal_nan=True)
+
+
+def test_positions_are_those_of_subspace_iteration_with_qr(rng):
+    ties = np.triu(rng.random((200, 200)) < 0.05, 1)
+    ties = (ties | ties.T).astype(np.float32)
+    expected = np.random.default_rng(3).standard_normal((200, 32), np.float32)
+    for _ in range(4):
+        expected = np.linalg.qr(ties / np.sqrt(np.outer(*[ties.sum(axis=1)] * 2)) @ expected)[0]
+    expected /= np.linalg.norm(expected, axis=1, keepdims=True)
+    nothing = Vectors(np.empty((200, 0), np.float32), np.ones(200, bool))
+    found = add_position(nothing, {"any": sparse.csr_array(ties)}, 3).values
+    assert np.allclose(np.abs(found), np.abs(expected), atol=1e-3)
+
+
+def test_scaling_skips_missing_values_and_tames_outliers(rng):
+    x = rng.normal(5, 3, (400, 3)).astype(np.float32)
+    x[::7, 0], x[3, 1], x[:, 2] = np.nan, 1e4, 8
+    expected = (x[:, :2] - np.nanmean(x[:, :2], axis=0)) / np.nanstd(x[:, :2], axis=0)
+    scaled = scale(fit_scaler(x), x)
+    assert np.allclose(scaled[:, :2], np.nan_to_num(expected).clip(-6, 6), atol=1e-4)
+    assert scaled[3, 1] == 6 and not scaled[:, 2].any()
