@@ -174,6 +174,7 @@ def _upkeep(option: Any) -> None:
         "choices": ["csv", "gexf", "graphml", "ozone"],
     }
     option("export", "--format", "may be repeated (all but ozone)", **formats)
+    option("export", "--data", "the run's dataset, if it has moved", metavar="DATA")
     option("export", "--labeler", "for ozone: your labeling service", metavar="DID")
     option("export", "--value", "for ozone: the label to give (risky)")
     option(

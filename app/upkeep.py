@@ -1,37 +1,47 @@
 """What looks after datasets, results and the store. Heavy imports wait until one is called."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from riskweave.api import Location
+from riskweave.api import Data, Location
 from riskweave.artifacts.files import absolute
 
 
-def check(data: Location, *, settings: Mapping[str, Any] | None = None) -> dict[str, Any]:
+def check(data: Data, *, settings: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """How each file is read, which rows are set aside, and why any stage could not run."""
     from riskweave.flows.check import check as check_dataset
     from riskweave.flows.requests import settle_settings
+    from riskweave.tasks.ingest.frames import as_path
 
-    dataset = absolute(data)
-    return check_dataset(str(dataset), settle_settings(dataset, [dict(settings or {})], Path.cwd()))
+    with as_path(data) as path:
+        dataset = absolute(path)
+        return check_dataset(
+            str(dataset), settle_settings(dataset, [dict(settings or {})], Path.cwd())
+        )
 
 
 def export(
     out: Location,
     formats: Sequence[str] = ("csv", "gexf", "graphml"),
     *,
+    data: Data | None = None,
     labeler: str | None = None,
     value: str = "risky",
     verdicts: Location | None = None,
 ) -> list[str]:
-    """Write a run's results as csv, gexf, graphml or ozone, and list the files."""
+    """Write a run's results as csv, gexf, graphml or ozone, and list the files.
+
+    `data` is the run's dataset, if that has moved or was given as tables.
+    """
     from riskweave.flows.export import export as export_results
+    from riskweave.tasks.ingest.frames import as_path
 
     wanted = [formats] if isinstance(formats, str) else list(formats)
-    return export_results(
-        absolute(out), wanted, labeler, value, str(absolute(verdicts)) if verdicts else None
-    )
+    with nullcontext() if data is None else as_path(data) as path:
+        dataset, extra = (str(absolute(given)) if given else None for given in (path, verdicts))
+        return export_results(absolute(out), wanted, dataset, labeler, value, extra)
 
 
 def forget(user: str, *, folders: Sequence[Location] = (), dry_run: bool = False) -> list[str]:

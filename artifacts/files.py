@@ -16,8 +16,8 @@ Files = Mapping[str, "bytes | pl.DataFrame"]
 """Contents by relative path. A table is written as Parquet."""
 
 
-def absolute(path: str | os.PathLike[str]) -> Path:
-    return Path(path).expanduser().resolve()
+def absolute(path: str | os.PathLike[str], folder: Path = Path()) -> Path:
+    return (folder / Path(path).expanduser()).resolve()
 
 
 def home_folder() -> Path:

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from pydantic import Field, ValidationError, model_validator
 
+from riskweave.artifacts.files import absolute
 from riskweave.artifacts.outcomes import InputError
 from riskweave.artifacts.params import Params
 from riskweave.flows.methods import DETECTORS
@@ -80,15 +81,13 @@ def _read(path: Path) -> Definition:
             raise InputError("name it with letters, digits, dots and hyphens")
         own = _File(**{key: values.pop(key) for key in _File.model_fields if key in values})
         anchored = anchor_paths(change_settings(Settings(), values), path.parent)
-        source = (path.parent / Path(own.source).expanduser()).resolve()
+        source = absolute(own.source, path.parent)
         settings = settle_settings(source, [values], path.parent)
         if not settings.crawl.platform and not source.exists():
             raise InputError(f"its source {source} does not exist")
         parameters = {
             "dataset": str(source),
-            "out": str(
-                (path.parent / Path(own.out or f"results/{path.stem}").expanduser()).resolve()
-            ),
+            "out": str(absolute(own.out or f"results/{path.stem}", path.parent)),
             "method": settings.method,
             "seed": settings.seed,
             "review_budget": settings.decision.review_budget or 0,

@@ -1,9 +1,8 @@
 """From what a user asks for to a running job."""
 
 import os
-import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -40,10 +39,11 @@ def launch(
         from riskweave.flows.engine.replay import Miss, Replay
         from riskweave.flows.engine.stages import Run
         from riskweave.flows.requests import Request, prepare
+        from riskweave.tasks.ingest.frames import as_path
 
         request = Request(
             job,
-            str(absolute(stack.enter_context(_as_path(data)))),
+            str(absolute(stack.enter_context(as_path(data)))),
             str(absolute(out)),
             list(map(dict, changes)),
             folder or str(Path.cwd()),
@@ -77,14 +77,3 @@ def relaunch(run: str, stages: Sequence[str], dask: str | None = None, **how: An
     asked = find_entry(run)["request"]
     given = (asked[name] for name in ("job", "dataset", "out", "changes", "model"))
     return launch(*given, dask=dask or asked["dask"], force=stages, folder=asked["folder"], **how)  # type: ignore[misc]
-
-
-@contextmanager
-def _as_path(data: Any) -> Iterator[Any]:
-    if isinstance(data, str | os.PathLike):
-        yield data
-        return
-    from riskweave.tasks.ingest.frames import write_frames
-
-    with tempfile.TemporaryDirectory(prefix="riskweave-") as folder:
-        yield write_frames(data, Path(folder))

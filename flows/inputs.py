@@ -156,9 +156,9 @@ class Inputs(Dataset):
 
     def profile(self) -> Pending:
         accounts = stage(describe_accounts, self.tables["users"], self.users())
-        parts = {"activity": self.activity(), "accounts": accounts, "features": self.features()}
+        sides = {"activity": self.activity(), "accounts": accounts, "features": self.features()}
         return stage(
-            join_profile, parts, self.learn("profile", choose_profile, parts), self.users()
+            join_profile, sides, self.learn("profile", choose_profile, sides), self.users()
         )
 
     def channels(self) -> Pending:

@@ -41,9 +41,9 @@ class Dataset:
         tables = {name: table for name, table in self.tables.items() if name != "labels"}
         return self.everyone or stage(index_users, tables)
 
-    def stage(self, function: Callable[..., Any], *arguments: Any) -> Pending:
+    def stage(self, function: Callable[..., Any], *arguments: Any, name: str = "") -> Pending:
         """Work on a part always goes to Dask."""
-        return stage(function, *arguments, heavy=bool(self.whole))
+        return stage(function, *arguments, name=name, heavy=bool(self.whole))
 
     @cached_property
     def parts(self) -> list[Self]:

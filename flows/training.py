@@ -1,6 +1,6 @@
 """The composition that every method shares: views, then a fusion."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,25 +55,22 @@ def fit_views(inputs: Inputs, folds: Pending, depth: Depth, portable_only: bool 
     def fit(name: str) -> Pending:
         if name == COMPANY:
             return stage(fit_company, fit(COMPANY_READS), inputs.channels(), folds)
-        view, whole = VIEWS[name], VIEWS[name].reads == "everyone" or not inputs.parts
-        source = inputs if whole or view.reads == "rows" else inputs.sample(folds)
-        given = view.kind, view.arguments(source, settings), folds, depth, settings.seed
-        fitted = stage(fit_view if whole else fit_models, *given, name=f"fit_{name}", heavy=True)
-        if whole:
-            return fitted
+        view = VIEWS[name]
+
+        def learn(function: Callable[..., Any], source: Inputs) -> Pending:
+            given = view.kind, view.arguments(source, settings), folds, depth, settings.seed
+            return stage(function, *given, name=f"fit_{name}", heavy=True)
+
+        if view.reads == "everyone" or not inputs.parts:
+            return learn(fit_view, inputs)
+        models = learn(fit_models, inputs.sample(folds) if view.reads == "posts" else inputs)
         judged = [
-            stage(
-                judge_users,
-                view.kind,
-                given,
-                fitted,
-                part.own_rows(folds),
-                name=f"judge_{name}",
-                heavy=True,
+            part.stage(
+                judge_users, view.kind, given, models, part.own_rows(folds), name=f"judge_{name}"
             )
             for part, given in _by_part(name, inputs)
         ]
-        kept = stage(keep_models, view.kind, fitted, name=f"keep_{name}")
+        kept = stage(keep_models, view.kind, models, name=f"keep_{name}")
         return stage(gather_opinions, kept, judged, name=f"gather_{name}")
 
     return {n: fit(n) for n in views_of(settings) if is_portable(n) or not portable_only}
@@ -110,10 +107,9 @@ def apply(inputs: Inputs, model: Pending) -> Detection:
             return kept
         if name == COMPANY:
             return stage(apply_company, opinion(COMPANY_READS), inputs.channels(), kept)
-        kind, several = VIEWS[name].kind, bool(inputs.parts)
         judged = [
-            stage(apply_view, kind, arguments, kept, name=f"apply_{name}", heavy=several)
-            for _, arguments in _by_part(name, inputs)
+            part.stage(apply_view, VIEWS[name].kind, given, kept, name=f"apply_{name}")
+            for part, given in _by_part(name, inputs)
         ]
         return stage(gather_opinions, kept, judged, name=f"gather_{name}")
 

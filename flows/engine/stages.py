@@ -58,12 +58,19 @@ def optional(pending: Pending) -> Pending:
 
 
 def pieces(pending: Pending, count: int) -> list[Pending]:
-    """Wait for a stage that yields `count` results, and give each. They share a skip."""
-    if skipped(pending):
-        return [pending] * count
-    for ref in pending.future.result().pieces[len(pending.pieces) :]:
-        pending.pieces.append(piece := Pending(pending.record, Future()))
-        piece.future.set_result(ref)
+    """Each of the `count` results that a stage yields. They share its skip or its failure."""
+
+    def deliver(done: Future[Ref]) -> None:
+        for at, piece in enumerate(pending.pieces):
+            try:
+                ref = done.result()
+                piece.future.set_result(ref if ref.skipped else ref.pieces[at])
+            except BaseException as error:
+                piece.future.set_exception(error)
+
+    if not pending.pieces:
+        pending.pieces = [Pending(pending.record, Future()) for _ in range(count)]
+        pending.future.add_done_callback(deliver)
     return pending.pieces
 
 

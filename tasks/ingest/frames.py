@@ -1,6 +1,9 @@
 """Tables in memory as a dataset, so that they are read by the same rules as files."""
 
-from collections.abc import Mapping
+import os
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +13,19 @@ from riskweave.artifacts.outcomes import InputError
 from riskweave.tasks.ingest.schema import TABLES
 
 
-def write_frames(data: Any, folder: Path) -> Path:
-    """`data` maps table names to pandas, Polars or Arrow tables. A lone table is posts."""
-    for name, frame in (data if isinstance(data, Mapping) else {"posts": data}).items():
-        if name not in TABLES:
-            raise InputError(f"there is no table {name!r}: choose from {', '.join(TABLES)}")
-        if frame is not None:
-            _to_polars(frame, name).write_parquet(folder / f"{name}.parquet")
-    return folder
+@contextmanager
+def as_path(data: Any) -> Iterator[Any]:
+    """`data` is a path, or maps table names to pandas, Polars or Arrow tables, or is the posts."""
+    if isinstance(data, str | os.PathLike):
+        yield data
+        return
+    with tempfile.TemporaryDirectory(prefix="riskweave-") as folder:
+        for name, frame in (data if isinstance(data, Mapping) else {"posts": data}).items():
+            if name not in TABLES:
+                raise InputError(f"there is no table {name!r}: choose from {', '.join(TABLES)}")
+            if frame is not None:
+                _to_polars(frame, name).write_parquet(Path(folder, f"{name}.parquet"))
+        yield folder
 
 
 def _to_polars(frame: Any, name: str) -> pl.DataFrame:

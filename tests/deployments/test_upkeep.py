@@ -100,7 +100,9 @@ def test_pseudonyms_leave_no_id_and_depend_on_the_key(tables, home, tmp_path, mo
         )
 
     result = run("a")
-    riskweave.export(result.out, "csv")
+    with pytest.raises(riskweave.InputError, match="--data"):
+        riskweave.export(result.out)
+    assert str(result.out / "network.gexf") in riskweave.export(result.out, data=tables)
     assert len(result.scores) == 600 and result.manifest["held_out"]["roc_auc"] > 0.9
     assert not holding("ynthetic-0", result.out, home) and not holding("me.too", result.out)
     assert any("derived" in note for note in result.manifest["notes"])

@@ -43,6 +43,10 @@ def test_an_encoder_is_a_view_and_the_saved_model_needs_it(encoder, tables, tmp_
     scored = riskweave.score(tables, result.model, tmp_path / "scored", direct=True).scores
     both = result.scores[result.scores.known_label.isna()].merge(scored, on="user_id")
     assert np.allclose(both.risk_x, both.risk_y, atol=1e-4)
+    cut = riskweave.score(
+        tables, result.model, tmp_path / "cut", settings={"part_mb": 0.1}, direct=True
+    )
+    assert np.allclose(cut.scores.set_index("user_id").risk[scored.user_id], scored.risk, atol=1e-4)
     (encoder / "model.safetensors").unlink()
     with pytest.raises(InputError, match="cannot be loaded"):
         riskweave.score(tables, result.model, tmp_path / "scored", direct=True)
