@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
 # A stage spreads over all cores by itself, so more workers would mostly add memory.
 _MOST_WORKERS = 4
-# Of memory, for the stored inputs of the stages under way. A stage needs some ten times that.
-_INPUT_SHARE = 0.015
+# Of memory, for the stored inputs of the stages under way. A stage needs up to six times that.
+_INPUT_SHARE = 0.04
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
 # Imported once, while the Prefect server starts, by the process that workers are forked from.
 _PRELOAD = [
@@ -139,6 +139,9 @@ def _serve() -> None:
             "distributed.scheduler.http.routes": [],
             "distributed.worker.http.routes": [],
             "distributed.worker.profile.enabled": False,
+            # Nobody reads these figures, and taking them costs a twentieth of a core.
+            "distributed.admin.tick.interval": "500ms",
+            "distributed.admin.system-monitor.interval": "5s",
             "distributed.scheduler.allowed-failures": 2,
             "distributed.worker.multiprocessing-method": "forkserver",
             # Dask's own value makes every large array a fresh mapping, which halves the speed.

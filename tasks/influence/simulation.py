@@ -36,10 +36,12 @@ def simulate_spread(
     together: bool = True,
     starting: np.ndarray | None = None,
     blocked: np.ndarray | None = None,
+    effort: float = 1,
 ) -> Spread:
     """Entry i is the spread of ``seeds[:i + 1]`` if they act `together`, else of ``seeds[i]``.
 
     Each seed starts with its probability in `starting`. A `blocked` user passes nothing on.
+    `effort` scales both `runs` and the bound on work.
     """
     outward = cascades.chance.T.tocsr()
     closed = np.zeros(cascades.users, np.bool_)
@@ -52,9 +54,10 @@ def simulate_spread(
         bounds = np.linspace(first, last, _PIECES + 1).astype(int)
         return sum(map_threads(lambda at: _run(*given, *bounds[at : at + 2]), range(_PIECES)))  # type: ignore[return-value]
 
+    runs = int(runs * effort)
     done = min(runs, _FIRST_RUNS)
     sums = between(0, done)
-    runs = max(min(runs, int(_WORK * done / (sums[2, 0] + 1))), done)
+    runs = max(min(runs, int(_WORK * effort * done / (sums[2, 0] + 1))), done)
     sums += between(done, runs)
     mean = sums[0] / runs
     margin = _Z * np.sqrt(np.maximum(sums[1] / runs - mean**2, 0) / max(runs - 1, 1))

@@ -12,6 +12,7 @@ from riskweave.tasks.influence.simulation import simulate_spread
 from riskweave.tasks.ingest.users import positions
 
 _ALSO_REACH, _MOST_REACH_RUNS = 5000, 1000
+_REVIEW_EFFORT = 0.2  # since the spread is simulated anew at each of several ranks
 
 
 def tabulate_influencers(
@@ -88,7 +89,9 @@ def plan_reviews(
     chosen = choose_reviews(cascades, starting, k, seed)
     left = []
     for rank in sorted({min(r, len(chosen)) for r in (0, 1, 5, 10, 25, 100, len(chosen))}):
-        spread = simulate_spread(cascades, rows, runs // 5, seed + 1, True, chances, chosen[:rank])
+        spread = simulate_spread(
+            cascades, rows, runs, seed + 1, True, chances, chosen[:rank], _REVIEW_EFFORT
+        )
         left.append({"rank": rank} | {n: v[-1] for n, v in spread.columns("spread_left").items()})
     table = pl.DataFrame({"rank": np.arange(len(chosen)) + 1, "user_id": users.gather(chosen)})
     note = (

@@ -15,6 +15,7 @@ import polars as pl
 
 from riskweave.artifacts.outcomes import InputError
 from riskweave.tasks.ingest.streams import (
+    BATCH,
     MAX_LINE,
     batches,
     check_ratio,
@@ -180,18 +181,32 @@ def _tabulate(
     place = {name.strip(): at for at, name in enumerate(header)}
     least = place[names[-1]] + 1 if names else 0
     read = list(wanted(names))
-    frames, lines = [_frame(names, 0, dict.fromkeys(read, ()))], [pl.Series(dtype=pl.Int64)]
-    # Files joined end to end repeat their header.
-    for batch in batches(r for r in records if r[1] != header and any(map(str.strip, r[1]))):
-        for line, cells in batch:
-            if len(cells) != width and (len(cells) < least or any(cells[width:])):
+    frames, lines = [], []
+    # One flat list of cells: a list per record would keep Python's garbage collector busy.
+    flat: list[str] = []
+    numbers: list[int] = []
+
+    def flush() -> None:
+        frames.append(_frame(names, len(numbers), {n: flat[place[n] :: width] for n in read}))
+        lines.append(pl.Series(numbers, dtype=pl.Int64))
+        del flat[:], numbers[:]
+
+    for line, cells in records:
+        # Files joined end to end repeat their header.
+        if cells == header or not "".join(cells).strip():
+            continue
+        if len(cells) != width:
+            if len(cells) < least or any(cells[width:]):
                 raise InputError(
                     f"line {line} has {len(cells)} cell(s) where the header has {width}: "
                     "complete or remove it, and put quotes round cells that hold the separator"
                 )
-        columns = list(zip(*(cells for _, cells in batch), strict=False))
-        frames.append(_frame(names, len(batch), {name: columns[place[name]] for name in read}))
-        lines.append(pl.Series([line for line, _ in batch], dtype=pl.Int64))
+            cells = (cells + [""] * width)[:width]
+        flat += cells
+        numbers.append(line)
+        if len(numbers) == BATCH:
+            flush()
+    flush()
     return Cells(pl.concat(frames, rechunk=False), pl.concat(lines), separator)
 
 
