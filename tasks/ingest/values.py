@@ -112,7 +112,10 @@ class ColumnReader:
         meanings |= {w.lower(): True for w in yes} | {w.lower(): False for w in no}
         words = self.cells.cast(pl.String).str.strip_chars().str.to_lowercase()
         choices = words.replace_strict(meanings, default=None, return_dtype=pl.Boolean)
-        fix = "risky or safe: list your own words in data.risky and data.safe"
+        fix = (
+            "risky or safe: list your own words in riskweave.toml beside the data, as in "
+            'data.risky = ["spam"] and data.safe = ["ok"]'
+        )
         unknown = choices.is_null() & self._words().is_not_null()
         self.refuse(unknown, f"is not {fix if yes else 'true or false'}")
         return choices
