@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -50,11 +49,9 @@ class Cluster:
     @contextmanager
     def room_for(self, size: int) -> Iterator[None]:
         """Private workers share this machine's memory, so large stages take turns."""
-        room = (
-            float("inf")
-            if self._address
-            else os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE") * _INPUT_SHARE
-        )
+        from distributed.system import MEMORY_LIMIT  # a container's, if that is less
+
+        room = float("inf") if self._address else MEMORY_LIMIT * _INPUT_SHARE
         with self._turns:
             self._turns.wait_for(lambda: not self._taken or self._taken + size <= room)
             self._taken += size
