@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 import stages
-from commands import Bench
+from scale import ScaleBench
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 _TABLE = r"(<!-- ({}) -->\n)(?:\|.*\n)*"
@@ -24,7 +24,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.environ["RISKWEAVE_HOME"] = f"{folder}/home"
         data, work = Path(sys.argv[1]).resolve(), Path(folder)
-        bench, every = Bench(data, work), re.findall(_TABLE.format(r"\w+"), PAGE.read_text())
+        bench, every = ScaleBench(data, work), re.findall(_TABLE.format(r"\w+"), PAGE.read_text())
         for wanted in sys.argv[2:] or [name for _, name in every]:
             name, _, only = wanted.partition(":")
             lines = []

@@ -1,0 +1,124 @@
+"""The tables of time and memory on large inputs."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import polars as pl
+import psutil
+from commands import Bench, Table
+from inputs import locate
+
+from riskweave.tasks.memory import PROMPT_RETURN
+
+# A large dataset's stages that together do the work of one stage on a small one.
+_SAME_WORK = {
+    "tokenise": "tokenise_(posts|part)|split_posts|sample_posts",
+    "stem_tokens": "stem_tokens|join_stems",
+    **{name: f"(join_)?{name}" for name in ("describe_activity", "explain_text", "match_criteria")},
+    **{
+        f"{view} view": f"(fit|judge|keep|gather)_{view}"
+        for view in ("posts", "words", "vectors", "profile", "network", "position")
+    },
+}
+
+
+class ScaleBench(Bench):
+    def scale(self) -> Table:
+        yield ["command", "data", "seconds", "peak GB"]
+        posts = locate("1m", self.data, self.work) / "posts.parquet"
+        pl.scan_parquet(posts).sink_csv(text := self.work / "posts.csv")
+        rows = {
+            "communities --graph paths": ["lastfm2k"],
+            "communities --graph words --method louvain": ["pheme"],
+            "run": ["100k", "1m", "long", "skewed"],
+        }
+        yield ["`check`", "5 million posts as CSV", *self._watch("check", text)]
+        for command, names in rows.items():
+            for name in names:
+                figures = self._watch(
+                    *command.split(),
+                    locate(name, self.data, self.work),
+                    "--out",
+                    self.out,
+                    "--quiet",
+                )
+                yield [f"`{command}`", name, *figures]
+                if name == "1m":
+                    size = (self.out / "report.html").stat().st_size / 1e6
+                    yield [
+                        f"its report, of {size:.1f} MB, in Chromium",
+                        name,
+                        f"{self._open_report():.1f}",
+                        "",
+                    ]
+        yield [
+            "`run --direct`",
+            "1m",
+            *self._watch("run", posts.parent, "--direct", "--out", self.out, "--quiet"),
+        ]
+
+    def growth(self) -> Table:
+        """A first, small run loads every library and kernel."""
+        folders = [locate(name, self.data, self.work) for name in ("generated", "100k", "1m")]
+        script = [sys.executable, Path(__file__).with_name("growth.py"), *folders]
+        _, small, large = json.loads(
+            subprocess.check_output(script, env=os.environ | PROMPT_RETURN)
+        )
+        for figures in (small, large):
+            for whole, pieces in _SAME_WORK.items():
+                own = [figures.pop(name) for name in list(figures) if re.fullmatch(pieces, name)]
+                figures[whole] = _together(own)
+            figures["all stages"] = _together(figures.values())
+        yield ["stage", "tasks", "seconds", "times 100k's", "peak MB", "times 100k's"]
+        for name, (seconds, memory, tasks) in sorted(large.items(), key=lambda item: -item[1][0]):
+            if name in small and (seconds >= 3 or memory >= 900):
+                ratios = seconds / small[name][0], memory / max(small[name][1], 1)
+                yield [
+                    name,
+                    tasks,
+                    f"{seconds:.1f}",
+                    f"{ratios[0]:.0f}",
+                    f"{memory:,.0f}",
+                    f"{ratios[1]:.0f}",
+                ]
+
+    def _open_report(self) -> float:
+        from playwright.sync_api import sync_playwright
+
+        with sync_playwright() as playwright:
+            page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+            started = time.perf_counter()
+            page.goto((self.out / "report.html").as_uri())
+            page.locator("#calibration .trace").first.wait_for()
+            return time.perf_counter() - started
+
+    def _watch(self, *arguments: object) -> list[str]:
+        """From an empty store. Memory is the sum over all processes, without shared files."""
+        shutil.rmtree(self.work / "large", ignore_errors=True)
+        started, peak = time.perf_counter(), 0
+        environment = os.environ | {"RISKWEAVE_HOME": str(self.work / "large")}
+        process = psutil.Popen(
+            [sys.executable, "-m", "riskweave", *arguments],
+            env=environment,
+            stdout=subprocess.DEVNULL,
+        )
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                sizes = (p.memory_info() for p in [process, *process.children(recursive=True)])
+                peak = max(peak, sum(size.rss - size.shared for size in sizes))
+            time.sleep(0.25)
+        assert process.returncode == 0
+        return [f"{time.perf_counter() - started:.0f}", f"{peak / 1e9:.1f}"]
+
+
+def _together(stages: Iterable[list]) -> list:
+    seconds, memory, tasks = zip(*stages, strict=True)
+    return [sum(seconds), max(memory), sum(tasks)]
