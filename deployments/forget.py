@@ -19,7 +19,8 @@ from riskweave.deployments.server import Server
 from riskweave.flows.engine.jobs import MANIFEST, listed_files, read_manifest
 from riskweave.flows.watch import CURRENT, TWIN
 from riskweave.tasks.crawl.journal import JOURNAL, open_journal
-from riskweave.tasks.ingest.privacy import Forgotten, find_secrets, load_forgotten, protect
+from riskweave.tasks.ingest.forgotten import Forgotten, find_secrets, load_forgotten
+from riskweave.tasks.ingest.privacy import protect
 from riskweave.tasks.ingest.traces import find_aliases, holds_trace
 
 

@@ -10,7 +10,7 @@ from riskweave.flows.engine.stages import current_run, stage
 from riskweave.flows.settings import Settings
 from riskweave.tasks.crawl.journal import open_journal
 from riskweave.tasks.crawl.procedure import STEPS, begin_crawl, crawl_step
-from riskweave.tasks.ingest.privacy import find_secrets, load_forgotten
+from riskweave.tasks.ingest.forgotten import find_secrets, load_forgotten
 
 
 def crawl(dataset: str, out: str, settings: Settings) -> Outcome:

@@ -5,7 +5,7 @@ from pathlib import Path
 from riskweave.flows.engine.stages import Pending, optional, stage
 from riskweave.flows.settings import Settings
 from riskweave.tasks.ingest.discover import check_file, find_sources
-from riskweave.tasks.ingest.privacy import find_secrets
+from riskweave.tasks.ingest.forgotten import find_secrets
 from riskweave.tasks.ingest.schema import TABLES
 from riskweave.tasks.ingest.tables import join_tables, read_exports, read_table, take_table
 from riskweave.tasks.ingest.ties import add_ties

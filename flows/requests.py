@@ -14,7 +14,7 @@ from riskweave.flows.methods import views_of
 from riskweave.flows.settings import SETTINGS_FILE, Settings, change_settings, read_settings
 from riskweave.tasks.context.lexicon import CRITERIA_SETS
 from riskweave.tasks.ingest.discover import find_sources
-from riskweave.tasks.ingest.privacy import find_secrets
+from riskweave.tasks.ingest.forgotten import find_secrets
 
 _MODULES = {
     "run": "detect",

@@ -16,8 +16,8 @@ from riskweave.artifacts.files import locked
 from riskweave.artifacts.outcomes import InputError
 from riskweave.tasks.crawl.platform import Entry
 from riskweave.tasks.ingest.columns import type_columns
+from riskweave.tasks.ingest.forgotten import Forgotten
 from riskweave.tasks.ingest.formats import tabulate_records
-from riskweave.tasks.ingest.privacy import Forgotten
 from riskweave.tasks.ingest.schema import DataParams
 
 JOURNAL, VERSION = "crawl.sqlite", 1

@@ -7,7 +7,7 @@ from pathlib import Path
 from riskweave.artifacts.outcomes import InputError, Noted
 from riskweave.tasks.crawl.journal import JOURNAL, Journal, open_journal
 from riskweave.tasks.crawl.platform import CrawlParams, Fetch, Gone, Platform
-from riskweave.tasks.ingest.privacy import Forgotten, Secrets, load_forgotten
+from riskweave.tasks.ingest.forgotten import Forgotten, Secrets, load_forgotten
 from riskweave.tasks.ingest.schema import TABLES
 from riskweave.tasks.ingest.streams import split_name
 

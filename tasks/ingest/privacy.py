@@ -1,89 +1,12 @@
-"""Pseudonyms, and the people who asked to be forgotten. Both act before anything is stored."""
-
-import hashlib
-import re
-from dataclasses import dataclass
-from pathlib import Path
+"""Pseudonymising a table, and leaving forgotten people out of it, before it is stored."""
 
 import polars as pl
 
-from riskweave.artifacts.files import home_folder, home_secret, publish
-from riskweave.artifacts.outcomes import InputError
+from riskweave.tasks.ingest.forgotten import Forgotten, Secrets, load_forgotten
 from riskweave.tasks.ingest.users import id_columns
 
-MENTION = r"(?:\B@|\bu/)\w(?:[\w.-]*\w)?(?:@\w[\w.-]*\w)?"
 REPOST = r"(?i)^\s*rt @"
-PSEUDONYM = r"^(p_[0-9a-f]{20})(_[0-9a-f]{6})?$"
-_IS_PSEUDONYM, _MENTION = re.compile(PSEUDONYM).match, re.compile(MENTION)
 _OTHER_IDS = ("post_id", "reply_to", "thread_id", "username")
-_FORGOTTEN, _FORMAT = "forgotten", "format 1"
-
-Secrets = dict[str, Path]
-"""The file of the ``key``, if pseudonyms or forgetting need it, and that of the ``forgotten``."""
-
-
-def find_secrets(pseudonymise: bool = False) -> Secrets:
-    if (forgotten := home_folder() / _FORGOTTEN).exists():
-        if not (key := forgotten.with_name("key")).exists():
-            raise InputError(
-                f"{key} is missing, and {forgotten} cannot be read without it: restore it"
-            )
-        return {"key": key, "forgotten": forgotten}
-    return {"key": home_secret("key")} if pseudonymise else {}
-
-
-@dataclass(frozen=True)
-class Forgotten:
-    """The key to pseudonyms, and those of forgotten ids and (after an @) of forgotten names."""
-
-    key: bytes
-    listed: frozenset[str]
-
-    def pseudonym(self, name: str) -> str:
-        """Names that differ in case share a first part, so mentions still find their user."""
-        if _IS_PSEUDONYM(name):
-            return name
-        lower = name.lower()
-        return f"p_{self._hash(lower, 10)}" + (f"_{self._hash(name, 3)}" if lower != name else "")
-
-    def pseudonyms(self, names: pl.Series) -> pl.Series:
-        distinct = names.drop_nulls().unique()
-        hidden = pl.Series([self.pseudonym(name) for name in distinct], dtype=pl.String)
-        return names.replace_strict(distinct, hidden, default=None, return_dtype=pl.String)
-
-    def has(self, user: str) -> bool:
-        return bool(self.listed) and self.pseudonym(user) in self.listed
-
-    def scrub(self, text: str, everyone: bool = False) -> str:
-        def replace(mention: re.Match[str]) -> str:
-            hidden = "@" + self.pseudonym(mention[0].removeprefix("u/").removeprefix("@").lower())
-            return "@[forgotten]" if hidden in self.listed else hidden if everyone else mention[0]
-
-        return _MENTION.sub(replace, text)
-
-    def including(self, ids: set[str], names: set[str]) -> "Forgotten":
-        mentions = {
-            "@" + re.sub(PSEUDONYM, r"\1", self.pseudonym(name.lower())) for name in ids | names
-        }
-        return Forgotten(self.key, self.listed | set(map(self.pseudonym, ids)) | mentions)
-
-    def save(self) -> None:
-        publish(home_folder(), {_FORGOTTEN: "\n".join([_FORMAT, *sorted(self.listed)]).encode()})
-
-    def _hash(self, name: str, size: int) -> str:
-        return hashlib.blake2b(
-            name.encode(errors="replace"), key=self.key, digest_size=size
-        ).hexdigest()
-
-
-def load_forgotten(secrets: Secrets) -> Forgotten:
-    key = secrets["key"].read_bytes().strip() if secrets else b""
-    version, *listed = (
-        secrets["forgotten"].read_text().splitlines() if "forgotten" in secrets else [_FORMAT]
-    )
-    if version != _FORMAT:
-        raise InputError(f"{secrets['forgotten']} is of another format: upgrade riskweave")
-    return Forgotten(hashlib.sha512(key).digest(), frozenset(listed))
 
 
 def mentioned(mentions: pl.Series) -> pl.Series:

@@ -11,9 +11,10 @@ import polars as pl
 from riskweave.artifacts.outcomes import InputError, Noted, Skip
 from riskweave.tasks.ingest.columns import type_columns
 from riskweave.tasks.ingest.exports.reader import export_format, read_export
+from riskweave.tasks.ingest.forgotten import Secrets
 from riskweave.tasks.ingest.formats import EDGE_LISTS, Cells, read_cells, read_edge_list
 from riskweave.tasks.ingest.gazetteer import place_accounts
-from riskweave.tasks.ingest.privacy import Secrets, protect
+from riskweave.tasks.ingest.privacy import protect
 from riskweave.tasks.ingest.schema import DataParams, known_names, missing_columns
 from riskweave.tasks.ingest.streams import split_name
 from riskweave.tasks.ingest.tidy import newest_labels, order_rows, set_rows_aside

@@ -4,7 +4,8 @@ import polars as pl
 
 from riskweave.artifacts.data import Scan
 from riskweave.artifacts.outcomes import Noted, Skip
-from riskweave.tasks.ingest.privacy import MENTION, PSEUDONYM, REPOST, mentioned
+from riskweave.tasks.ingest.forgotten import MENTION, PSEUDONYM
+from riskweave.tasks.ingest.privacy import REPOST, mentioned
 
 
 def add_ties(

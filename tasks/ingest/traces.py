@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from riskweave.tasks.ingest.privacy import MENTION, PSEUDONYM, Forgotten, mentioned
+from riskweave.tasks.ingest.forgotten import MENTION, PSEUDONYM, Forgotten
+from riskweave.tasks.ingest.privacy import mentioned
 
 _IDS = ("user_id", "source", "target")
 
