@@ -24,13 +24,25 @@ _NO_LABELS = ": add one with user_id and label (risky or safe), or see `riskweav
 
 def read_table(path: Path, table: str, params: DataParams, secrets: Secrets) -> Noted[pl.DataFrame]:
     """The table with its standard columns, typed, in an order that the file's does not affect."""
+    return _read_rows(path, table, params, secrets, settle=True)
+
+
+def read_verdicts(path: Path, params: DataParams, secrets: Secrets) -> Noted[pl.DataFrame]:
+    """Every verdict and withdrawal in a file. `join_tables` decides which of them stand."""
+    return _read_rows(path, "labels", params, secrets, settle=False)
+
+
+def _read_rows(
+    path: Path, table: str, params: DataParams, secrets: Secrets, settle: bool
+) -> Noted[pl.DataFrame]:
     details: list[str] = []
     with _reading(path) as notes:
         held = [_open_table(path, table, params)]  # so that the cells are freed as they are typed
         count, rows = len(held[0].rows), pl.DataFrame()
         if held[0].rows.width:
             rows = _clean(held.pop(), table, params, secrets, notes, details)
-            rows = order_rows(newest_labels(rows, notes) if table == "labels" else rows, table)
+            if settle:
+                rows = order_rows(newest_labels(rows, notes) if table == "labels" else rows, table)
     if rows.is_empty():
         empty = f"{path.name} has no usable rows"
         raise Skip("; ".join([empty, *notes]), empty, *notes)
@@ -42,8 +54,9 @@ def read_table(path: Path, table: str, params: DataParams, secrets: Secrets) -> 
 
 
 def read_exports(
-    paths: list[Path], params: DataParams, secrets: Secrets
+    paths: list[Path], params: DataParams, secrets: Secrets, posts: pl.DataFrame | None = None
 ) -> Noted[dict[str, pl.DataFrame]]:
+    """The exports' tables. If `posts` are given, no edge comes from any other post."""
     parts, all_notes, details = defaultdict(list), [], []
     own = params.model_copy(update={"columns": {}})
     for path in paths:
@@ -60,6 +73,10 @@ def read_exports(
                     _clean(tables.pop(table), table, own, secrets, notes, [], exported=True)
                 )
         all_notes += notes
+    if posts is not None and "posts" in parts:
+        left_out = pl.concat(rows.select("user_id", "post_id") for rows in parts["posts"])
+        left_out = left_out.join(posts, left_out.columns, "anti").rename({"user_id": "source"})
+        parts["edges"] = [rows.join(left_out, left_out.columns, "anti") for rows in parts["edges"]]
     joined = {
         table: join_tables(rows, table) for table, rows in parts.items() if sum(map(len, rows))
     }
@@ -81,7 +98,8 @@ def join_tables(parts: Sequence[pl.DataFrame | None], table: str) -> Noted[pl.Da
     notes: list[str] = []
     before = len(rows)
     if table == "labels":
-        rows = newest_labels(rows.unique(), notes)
+        if (rows := newest_labels(rows.unique(), notes)).is_empty():
+            raise _absent(table)
     elif table == "users":  # each post repeats its author's profile: the last word counts
         rows = rows.group_by("user_id").agg(pl.all().drop_nulls().last())
     elif table == "posts" and rows["post_id"].n_unique() < len(rows):

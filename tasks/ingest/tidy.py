@@ -19,7 +19,9 @@ def set_rows_aside(rows: pl.DataFrame, table: str, notes: list[str], repeats: bo
             rows = rows.filter(~gone)
 
     for name in (c.name for c in COLUMNS[table] if c.required and c.kind != "text"):
-        set_aside(pl.col(name).is_null(), f"no {name}")
+        # An empty label with a time of review withdraws a verdict.
+        needed = pl.col("reviewed_at").is_null() if name == "label" else True
+        set_aside(pl.col(name).is_null() & needed, f"no {name}")
         if name in ("user_id", "source", "target"):
             set_aside(pl.col(name).is_in(_NO_AUTHOR), f"{name} is a deleted account")
     if table in ("features", "posts") and re.fullmatch(_TOTAL, "".join(rows["user_id"].tail(1))):
@@ -44,7 +46,16 @@ def set_rows_aside(rows: pl.DataFrame, table: str, notes: list[str], repeats: bo
 
 
 def newest_labels(labels: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
-    """A label with a time of review replaces older ones, and those without."""
+    """A label with a time of review replaces older ones, and those without.
+
+    An empty label withdraws the verdict that has the same user and time.
+    """
+    given = labels.drop_nulls("label")
+    labels = given.join(
+        labels.filter(pl.col("label").is_null()), ["user_id", "reviewed_at"], "anti"
+    )
+    if len(labels) < len(given):
+        notes.append(f"{len(given) - len(labels):,} verdict(s) set aside: the reviewer undid them")
     time = pl.col("reviewed_at")
     newest = labels.filter(time.eq_missing(time.max().over("user_id")))
     newest = newest.sort(pl.all()).unique(["user_id", "label"], keep="last")
