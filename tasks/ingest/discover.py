@@ -11,7 +11,7 @@ from riskweave.tasks.ingest.exports import convokit, immense
 from riskweave.tasks.ingest.exports.reader import export_format
 from riskweave.tasks.ingest.formats import EDGE_LISTS, FORMATS, read_delimited, read_edge_list
 from riskweave.tasks.ingest.schema import TABLES, DataParams, missing_columns
-from riskweave.tasks.ingest.streams import open_bytes, read_lines, split_name
+from riskweave.tasks.ingest.streams import open_text, read_lines, split_name
 
 
 @dataclass
@@ -31,7 +31,11 @@ def find_sources(dataset: Path, params: DataParams) -> Sources:
     others: list[Path] = []
     paths = _data_files(dataset) if dataset.is_dir() else [check_file(dataset)]
     chosen = {(dataset / name).resolve(): table for table, name in params.files.items()}
-    formats = {path: export_format(path) for path in paths if split_name(path)[1] in FORMATS}
+    formats = {
+        path: export_format(path, params.encoding)
+        for path in paths
+        if split_name(path)[1] in FORMATS
+    }
     for path in paths:
         name, extension = split_name(path)
         if path.resolve() in chosen or (
@@ -96,8 +100,8 @@ def _lists_edges(path: Path, params: DataParams) -> bool:
     with suppress(InputError):
         for table in ("posts", "edges"):
             lacks = partial(missing_columns, table=table, params=params)
-            with open_bytes(path, glance=True) as stream:
-                if not lacks(read_delimited(read_lines(stream), lacks)[0]):
+            with open_text(path, params.encoding, glance=True) as text:
+                if not lacks(read_delimited(read_lines(text), lacks)[0]):
                     return table == "edges"
-        return read_edge_list(path, lacks, glance=True) is not None
+        return read_edge_list(path, lacks, params.encoding, glance=True) is not None
     return False

@@ -6,7 +6,7 @@ import json
 import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
@@ -14,12 +14,14 @@ from typing import IO, Any
 import polars as pl
 
 from riskweave.artifacts.outcomes import InputError
+from riskweave.tasks.ingest.bad_records import BadRecords
 from riskweave.tasks.ingest.streams import (
     BATCH,
     MAX_LINE,
     batches,
     check_ratio,
     open_bytes,
+    open_text,
     read_json,
     read_lines,
     split_name,
@@ -42,10 +44,14 @@ class Cells:
     rows: pl.DataFrame
     lines: pl.Series
     separator: str = ""
+    bad: BadRecords = field(default_factory=BadRecords)
 
 
 def read_cells(
-    path: Path, lacks: Lacks, wanted: Callable[[list[str]], Iterable[str]] = list
+    path: Path,
+    lacks: Lacks,
+    wanted: Callable[[list[str]], Iterable[str]] = list,
+    encoding: str = "utf-8",
 ) -> Cells:
     """`lacks` gives the columns that a row lacks to be the header. `wanted` ones are read."""
     from python_calamine import CalamineError
@@ -60,9 +66,11 @@ def read_cells(
                 return _tabulate(*_read_workbook(stream, lacks), wanted)
         except (pl.exceptions.PolarsError, CalamineError) as error:
             raise InputError(f"it cannot be read as {extension}: {error}") from error
+    with open_text(path, encoding) as text:
         if extension in JSON_FORMATS:
-            return tabulate_records(read_json(stream), wanted)
-        header, records, separator = read_delimited(read_lines(stream), lacks)
+            bad = BadRecords()
+            return replace(tabulate_records(read_json(text, bad), wanted), bad=bad)
+        header, records, separator = read_delimited(read_lines(text), lacks)
         return _tabulate(header, records, wanted, separator)
 
 
@@ -102,7 +110,7 @@ def read_delimited(lines: Iterator[str], lacks: Lacks) -> tuple[list[str], Itera
     return header, iter(()) if lacks(header) else records(), separator
 
 
-def read_edge_list(path: Path, lacks: Lacks, glance: bool = False) -> Cells | None:
+def read_edge_list(path: Path, lacks: Lacks, encoding: str, glance: bool = False) -> Cells | None:
     """Two ids and perhaps a number per line. None if the first line may be a header."""
 
     def split(lines: Iterator[str]) -> Iterator[Numbered]:
@@ -113,8 +121,8 @@ def read_edge_list(path: Path, lacks: Lacks, glance: bool = False) -> Cells | No
                 weight = re.findall(r"'weight': ([^,}]+)", rest) or [""] if brace else []
                 yield at, line.split(next((mark for mark in "\t;," if mark in line), None)) + weight
 
-    with open_bytes(path, glance) as stream:
-        records = split(read_lines(stream))
+    with open_text(path, encoding, glance) as text:
+        records = split(read_lines(text))
         head = list(islice(records, 1000))
         records = iter(()) if glance else records
         if not head or not 2 <= len(first := head[0][1]) <= 4:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from pydantic import model_validator
+from pydantic import field_validator, model_validator
 
 from riskweave.artifacts.outcomes import InputError
 from riskweave.artifacts.params import Params
@@ -26,6 +26,8 @@ class DataParams(Params):
     """Further words that mean risky in the labels table."""
     safe: list[str] = []
     """Further words that mean safe in the labels table."""
+    encoding: str = "utf-8"
+    """The encoding of the text files, by Python's name for it: cp1252, utf-16."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark, where the numbers do not show it."""
     day_first: bool | None = None
@@ -36,6 +38,15 @@ class DataParams(Params):
     """Resolve the place names in the users table."""
     pseudonymise: bool = False
     """Replace ids and mentions by keyed hashes."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _encoding_exists(cls, name: str) -> str:
+        try:
+            "a".encode(name)
+        except (LookupError, ValueError):
+            raise ValueError(f"there is no encoding {name!r}: try cp1252 or utf-16") from None
+        return name
 
     @model_validator(mode="after")
     def _names_exist(self) -> Self:

@@ -1,10 +1,12 @@
 """Files as bytes, lines and JSON records, within limits."""
 
 import bz2
+import codecs
 import gzip
 import io
 import json
 import lzma
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -14,12 +16,18 @@ from pathlib import Path
 from typing import IO, Any
 
 from riskweave.artifacts.outcomes import InputError
+from riskweave.tasks.ingest.bad_records import BadRecords
 
 COMPRESSIONS = ("gz", "bz2", "xz", "zst", "zip")
 MAX_LINE = 50_000_000
 MAX_RATIO, _ANY_RATIO_UP_TO = 400, 16 << 20
 MAX_DEPTH = 400
 _BUFFER, BATCH = 48 << 20, 50_000
+_WHITESPACE = re.compile(r"[ \t\n\r]*")
+
+
+class EncodingError(InputError):
+    """A text file is not in the encoding that the settings name."""
 
 
 def read_text(path: Path) -> str:
@@ -69,30 +77,41 @@ def open_bytes(path: Path, glance: bool = False) -> Iterator[IO[bytes]]:
                 yield stream
             else:
                 yield raw
-        except UnicodeDecodeError:
-            raise InputError("it is not UTF-8 text: save it as 'CSV UTF-8'") from None
         except damage as error:
             raise InputError(f"it cannot be read as {path.suffix[1:]}: {error}") from error
 
 
-def read_lines(stream: IO[bytes]) -> Iterator[str]:
-    text = io.TextIOWrapper(stream, encoding="utf-8-sig", newline="")
+@contextmanager
+def open_text(path: Path, encoding: str, glance: bool = False) -> Iterator[IO[str]]:
+    """Open a file as text, with its line ends as they are. `glance` is for reading its start."""
+    codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+    with open_bytes(path, glance) as stream:
+        try:
+            yield io.TextIOWrapper(stream, encoding=codec, newline="")
+        except UnicodeError:
+            raise EncodingError(
+                f"it is not {encoding.upper()} text: save it as UTF-8, or name its encoding in "
+                "the setting data.encoding, such as cp1252 or utf-16"
+            ) from None
+
+
+def read_lines(text: IO[str]) -> Iterator[str]:
     while line := text.readline(MAX_LINE + 1):
         if len(line) > MAX_LINE:
             raise InputError(f"a line is longer than the limit of {MAX_LINE:,} characters")
         yield line
 
 
-def read_json(stream: IO[bytes]) -> Iterator[tuple[int, Any]]:
+def read_json(text: IO[str], bad: BadRecords) -> Iterator[tuple[int, Any]]:
     """Each value with its line: one per line, several spread over lines, or an array's items.
 
-    Numbers stay text, so long ids stay exact.
+    Numbers stay text, so long ids stay exact. A record that is cut off or broken goes to `bad`,
+    if it is clear where the next one begins.
     """
     decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).raw_decode
-    text = io.TextIOWrapper(stream, encoding="utf-8-sig", newline="")
-    between, buffer, at, line, array, ended = json.decoder.WHITESPACE.match, "", 0, 1, False, False  # type: ignore[attr-defined]
+    buffer, at, line, array, ended = "", 0, 1, False, False
     while True:
-        start = between(buffer, at).end()
+        start = _WHITESPACE.match(buffer, at).end()  # type: ignore[union-attr]
         mark = buffer[start : start + 1]
         if mark and mark in (",]" if array else "["):
             line, at, array = line + buffer.count("\n", at, start), start + 1, mark != "]"
@@ -104,23 +123,42 @@ def read_json(stream: IO[bytes]) -> Iterator[tuple[int, Any]]:
                 f"line {line} is nested deeper than the limit of {MAX_DEPTH}"
             ) from None
         except json.JSONDecodeError as error:
-            where = line + buffer.count("\n", at, error.pos)
             if ended and not mark and not array:
                 return
+            first = line + buffer.count("\n", at, start)
+            where = line + buffer.count("\n", at, error.pos)
+            message = f"line {where} is not valid JSON: {error.msg}"
             # An error is real once a later line is in sight. Before that, the value may go on.
-            if ended or (buffer.find("\n", error.pos + 1) >= 0 and buffer[error.pos :].strip()):
-                raise InputError(f"line {where} is not valid JSON: {error.msg}") from None
-            if len(buffer) - start > MAX_LINE:
-                raise InputError(
-                    f"a record is longer than the limit of {MAX_LINE:,} characters"
-                ) from None
-            more = text.read(max(1 << 16, min(2 * (len(buffer) - start), MAX_LINE // 4)))
-            line += buffer.count("\n", at, start)
-            buffer, at, ended = buffer[start:] + more, 0, not more
+            real = buffer.find("\n", error.pos + 1) >= 0 and buffer[error.pos :].strip()
+            following = _next_record(buffer, at, start, array) if real or ended else -1
+            if following >= 0:
+                bad.add(first, "not valid JSON", message)
+                line, at = line + buffer.count("\n", at, following), following
+                continue
+            if ended:
+                rest = buffer[start:].rstrip()
+                cut_off = error.pos >= start + len(rest) - 5 or error.msg.startswith("Unterminated")
+                if not cut_off and (array or "\n" in rest):
+                    raise InputError(message) from None
+                bad.add(first, "the last record is cut off", message)
+                return
+            if len(buffer) - at > MAX_LINE:
+                too_long = f"a record is longer than the limit of {MAX_LINE:,} characters"
+                raise InputError(message if real else too_long) from None
+            more = text.read(max(1 << 16, min(2 * (len(buffer) - at), MAX_LINE // 4)))
+            buffer, at, ended = buffer[at:] + more, 0, not more
             continue
         line += buffer.count("\n", at, start)
         yield line, value
         line, at = line + buffer.count("\n", start, end), end
+
+
+def _next_record(buffer: str, at: int, start: int, array: bool) -> int:
+    """Find the next line that opens an object as far indented as the one at `start`, or -1."""
+    _, newline, indent = buffer[at:start].rpartition("\n")
+    if array and not newline:
+        return -1
+    return buffer.find("\n" + (indent if array else "") + "{", start)
 
 
 def batches(items: Iterator[Any]) -> Iterator[list[Any]]:

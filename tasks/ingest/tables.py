@@ -29,7 +29,8 @@ def read_table(path: Path, table: str, params: DataParams, secrets: Secrets) -> 
 
 def read_verdicts(path: Path, params: DataParams, secrets: Secrets) -> Noted[pl.DataFrame]:
     """Every verdict and withdrawal in a file. `join_tables` decides which of them stand."""
-    return _read_rows(path, "labels", params, secrets, settle=False)
+    as_written = params.model_copy(update={"encoding": "utf-8"})  # by the report
+    return _read_rows(path, "labels", as_written, secrets, settle=False)
 
 
 def _read_rows(
@@ -39,6 +40,7 @@ def _read_rows(
     with _reading(path) as notes:
         held = [_open_table(path, table, params)]  # so that the cells are freed as they are typed
         count, rows = len(held[0].rows), pl.DataFrame()
+        notes += held[0].bad.settle(count)
         if held[0].rows.width:
             rows = _clean(held.pop(), table, params, secrets, notes, details)
             if settle:
@@ -61,12 +63,12 @@ def read_exports(
     own = params.model_copy(update={"columns": {}})
     for path in paths:
         with _reading(path) as notes:
-            tables, count, aside = read_export(path)
+            tables, count, aside = read_export(path, params.encoding)
             notes += [f"{n:,} set aside: {why}" for why, n in aside.items()]
             sizes = ", ".join(f"{len(cells.rows):,} for {table}" for table, cells in tables.items())
             details.append(
                 f"{path.name}: {count:,} record(s) read as "
-                f"{export_format(path)}; rows: {sizes or 'none'}"
+                f"{export_format(path, params.encoding)}; rows: {sizes or 'none'}"
             )
             for table in list(tables):
                 parts[table].append(
@@ -133,13 +135,15 @@ def _reading(path: Path) -> Iterator[list[str]]:
 
 def _open_table(path: Path, table: str, params: DataParams) -> Cells:
     lacks = partial(missing_columns, table=table, params=params)
-    cells = read_cells(path, lacks, partial(known_names, table=table, params=params))
+    cells = read_cells(
+        path, lacks, partial(known_names, table=table, params=params), params.encoding
+    )
     if (
         table == "edges"
         and lacks(cells.rows.columns)
         and split_name(path)[1] in ("csv", "tsv", "txt", *EDGE_LISTS)
     ):
-        return read_edge_list(path, lacks) or cells
+        return read_edge_list(path, lacks, params.encoding) or cells
     return cells
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from riskweave.artifacts.outcomes import InputError
+from riskweave.tasks.ingest.bad_records import BadRecords
 from riskweave.tasks.ingest.exports import (
     bluesky,
     convokit,
@@ -31,7 +32,14 @@ from riskweave.tasks.ingest.formats import (
     read_delimited,
     tabulate_records,
 )
-from riskweave.tasks.ingest.streams import BATCH, open_bytes, read_json, read_lines, split_name
+from riskweave.tasks.ingest.streams import (
+    BATCH,
+    open_bytes,
+    open_text,
+    read_json,
+    read_lines,
+    split_name,
+)
 
 _NESTED = (zeeschuimer, x_v1, mastodon, bluesky, x_v2, reddit, convokit, graphs)
 _FLAT = (fourcat, immense)
@@ -39,24 +47,24 @@ _GLANCE = 20
 _HEADERS = ({"thread_id", "author", "body"}, {"id", "text_cleaned"})
 
 
-def export_format(path: Path) -> str:
+def export_format(path: Path, encoding: str = "utf-8") -> str:
     """The name of the format that `path` begins in, or nothing."""
     if split_name(path)[1] in GRAPH_FORMATS:
         return graphs.NAME
     with suppress(InputError):
-        for _, record in islice(_records(path, glance=True), _GLANCE):
+        for _, record in islice(_records(path, encoding, BadRecords(), glance=True), _GLANCE):
             if found := _format_of(record, _formats(path)):
                 return found.NAME
     return ""
 
 
-def read_export(path: Path) -> tuple[dict[str, Cells], int, Counter[str]]:
+def read_export(path: Path, encoding: str = "utf-8") -> tuple[dict[str, Cells], int, Counter[str]]:
     """Each table's cells, the number of records, and how many things were set aside and why."""
-    formats, count = _formats(path), 0
+    formats, count, bad = _formats(path), 0, BadRecords()
 
     def items() -> Iterator[tuple[int, Item]]:
         nonlocal formats, count
-        for line, record in _records(path):
+        for line, record in _records(path, encoding, bad):
             count += 1
             if not (found := _format_of(record, formats)):
                 failed = isinstance(record, dict) and record.keys() & {"error", "errors"}
@@ -73,7 +81,8 @@ def read_export(path: Path) -> tuple[dict[str, Cells], int, Counter[str]]:
                 yield line, (ASIDE, f"a record that lacks fields of {found.NAME}")
 
     tables, aside = tabulate_items(items())
-    return tables, count, aside
+    bad.settle(count)
+    return tables, count, aside + bad.counts
 
 
 def tabulate_items(items: Iterable[tuple[int, Item]]) -> tuple[dict[str, Cells], Counter[str]]:
@@ -114,15 +123,19 @@ def _format_of(record: Any, formats: tuple[ModuleType, ...]) -> ModuleType | Non
     return None
 
 
-def _records(path: Path, glance: bool = False) -> Iterator[tuple[int, Any]]:
+def _records(
+    path: Path, encoding: str, bad: BadRecords, glance: bool = False
+) -> Iterator[tuple[int, Any]]:
     extension = split_name(path)[1]
-    with open_bytes(path, glance) as stream:
-        if extension in GRAPH_FORMATS:
+    if extension in GRAPH_FORMATS:
+        with open_bytes(path, glance) as stream:
             yield from graphs.read_elements(stream)
-        elif extension in JSON_FORMATS:
-            yield from read_json(stream)
+        return
+    with open_text(path, encoding, glance) as text:
+        if extension in JSON_FORMATS:
+            yield from read_json(text, bad)
         elif extension in ("csv", "tsv", "txt"):
-            header, rows, _ = read_delimited(read_lines(stream), _lacks)
+            header, rows, _ = read_delimited(read_lines(text), _lacks)
             names = _fold(header)
             for line, cells in rows:
                 if any(map(str.strip, cells)) and cells != header:

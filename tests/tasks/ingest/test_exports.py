@@ -314,7 +314,7 @@ def zipped(**files):
         ("posts.xlsx", lambda: zipped(sheet=b" " * 60_000_000), "400 times"),
         ("posts.csv.zip", lambda: zipped(a="x", b="y"), "holds 2 files"),
         ("posts.jsonl", lambda: '{"a":' * 5000, "nested deeper"),
-        ("posts.json", lambda: json.dumps([like.mastodon_post(FIRST)] * 3)[:-50], "not valid JSON"),
+        ("posts.json", lambda: json.dumps([like.mastodon_post(FIRST)])[:-50], "not valid JSON"),
         ("posts.json", lambda: '[{"user": {"name": "a"}, "text": "b"}]', "lists or records"),
         (
             "RC.zst",

@@ -98,10 +98,10 @@ def test_ids_and_text_survive_every_text_format(read, rows, separator):
         ("posts.csv", "user_id,text\na,one, two", "line 2 has 3"),
         ("posts.csv", "user_id,text\n1.23457E+18,hi", "rounded"),
         ("posts.xlsx", workbook([["user_id", "text"], [1234567890123456789, "hi"]]), "rounded"),
-        ("posts.csv", "user_id,text\na,é".encode("cp1252"), "not UTF-8"),
+        ("posts.csv", "user_id,text\na,é".encode("cp1252"), "not UTF-8.*data.encoding"),
         ("posts.csv.gz", gzip.compress(CLEAN.encode())[:-12], "cannot be read"),
         ("posts.parquet", "user_id,text", "cannot be read"),
-        ("posts.jsonl", '{"user_id": 1, "text": ""}\n{"user', "line 2"),
+        ("posts.jsonl", '\n{"user', "line 2"),
         ("posts.json", "[" * 100_000, "nested deeper"),
         ("posts.csv", "x" * (MAX_LINE + 1), "limit"),
         ("edges.csv", "source;target;weight\na;b;1.234", "data.decimal"),
@@ -123,6 +123,16 @@ def test_settings_settle_what_the_file_leaves_open(read):
     assert read("edges.csv", "src;dst;weight\na;b;1.234", decimal=",").value["weight"][0] == 1234
     labels = read("labels.csv", "id,label\na,Troll\nb,0\nc,TRUE", risky=["troll"])
     assert labels.value["label"].to_list() == [True, False, True]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "UTF8"])
+def test_the_setting_names_the_encoding(read, encoding):
+    files = {"posts.csv": "user_id,text\nzoë,café", "posts.json": '{"user": "zoë", "text": "café"}'}
+    for name, content in files.items():
+        posts = read(name, content.encode(encoding), encoding=encoding).value
+        assert posts.row(0)[:2] == ("zoë", "café")
+    with pytest.raises(ValueError, match="no encoding 'rot13'"):
+        DataParams(encoding="rot13")
 
 
 def test_every_row_set_aside_is_counted(read):
