@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 from scipy import sparse
 
+from riskweave.tasks.kernels import kernel
 from riskweave.tasks.matrices import plain_parts
 from riskweave.tasks.threads import map_threads
 
@@ -25,12 +26,12 @@ def gather_sums(graph: sparse.csr_array, x: np.ndarray) -> np.ndarray:
     return sums
 
 
-def by_rows(kernel: Callable[..., None], graph: sparse.csr_array, *arrays: np.ndarray) -> None:
-    """Call ``kernel(first, last, indptr, indices, data, *arrays)`` on blocks of rows."""
+def by_rows(compute: Callable[..., None], graph: sparse.csr_array, *arrays: np.ndarray) -> None:
+    """Call ``compute(first, last, indptr, indices, data, *arrays)`` on blocks of rows."""
     rows, parts = graph.shape[0], plain_parts(graph)
     block = max(_BLOCK, rows // 16)
     map_threads(
-        lambda at: kernel(at, min(at + block, rows), *parts, *arrays), range(0, rows, block)
+        lambda at: compute(at, min(at + block, rows), *parts, *arrays), range(0, rows, block)
     )
 
 
@@ -51,14 +52,14 @@ prefetch: Any = _prefetch
 """In a kernel, ``prefetch(array, index)`` starts to load that number. Any index is safe."""
 
 
-@njit(inline="always")
+@kernel(inline="always")
 def prefetch_row(x: np.ndarray, indices: np.ndarray, edge: int) -> None:
     start = np.intp(indices[min(edge + AHEAD, len(indices) - 1)]) * x.shape[1]
     for column in range(0, x.shape[1] + 15, 16):
         prefetch(x, start + min(column, x.shape[1] - 1))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _add_up(
     first: int,
     last: int,

@@ -1,9 +1,9 @@
 """The largest entries of a sparse product, at a bounded cost per row."""
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
+from riskweave.tasks.kernels import kernel
 from riskweave.tasks.matrices import plain_parts
 from riskweave.tasks.threads import map_threads
 
@@ -57,7 +57,7 @@ def paired_products(matrix: sparse.csr_array, pairs: sparse.csr_array) -> np.nda
     return products
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _choose(
     starts: np.ndarray,
     middles: np.ndarray,
@@ -107,7 +107,7 @@ def _choose(
                 best[rank], chosen[row, rank], widths[row, rank] = score, column, width
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _pair(
     starts: np.ndarray,
     columns: np.ndarray,

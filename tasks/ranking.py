@@ -1,9 +1,9 @@
 """The few largest entries of each row, and each vector's nearest others."""
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
+from riskweave.tasks.kernels import kernel
 from riskweave.tasks.matrices import count_pairs, unit_rows
 from riskweave.tasks.threads import map_threads
 
@@ -52,7 +52,7 @@ def nearest_vectors(vectors: np.ndarray, count: int, seed: int) -> sparse.csr_ar
     return count_pairs(rows, columns, shape, values)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _select(indptr: np.ndarray, data: np.ndarray, count: int) -> np.ndarray:
     best = np.full((len(indptr) - 1, count), -1)
     for row in range(len(best)):

@@ -9,13 +9,13 @@ import math
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
 from riskweave.artifacts.data import Communities
 from riskweave.tasks.communities.groups import CANDIDATES, complete_groups
 from riskweave.tasks.communities.louvain import modularity_communities
 from riskweave.tasks.communities.params import CnnParams
+from riskweave.tasks.kernels import kernel
 from riskweave.tasks.matrices import either_way, reciprocal, scale_rows
 from riskweave.tasks.ranking import top_columns
 
@@ -98,7 +98,7 @@ def apply_network(rows: sparse.csr_array, weights: list["Tensor"], params: CnnPa
     return touched.flatten(1) @ by_cell[used].flatten(0, 1) + bias.relu() @ by_cell.sum(0) + offset
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _cut_patches(
     starts: np.ndarray,
     columns: np.ndarray,

@@ -6,10 +6,10 @@ if a neighbour has moved. One thread works, so a seed fixes the result.
 """
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
 from riskweave.tasks.gather import prefetch
+from riskweave.tasks.kernels import kernel
 from riskweave.tasks.matrices import plain_parts
 
 _LEAST_GAIN = 1e-12
@@ -71,7 +71,7 @@ def _climb(
         strength = np.bincount(parts, strength)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _move(
     indptr: np.ndarray,
     indices: np.ndarray,
@@ -138,7 +138,7 @@ def _move(
     return community
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _merge(
     indptr: np.ndarray,
     indices: np.ndarray,

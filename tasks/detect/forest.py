@@ -1,7 +1,6 @@
 """A Gini tree or a random forest whose confidence is leaf purity (HURI 4.1, IMMENSE 2.2)."""
 
 import numpy as np
-from numba import njit
 from pydantic import PositiveInt
 from scipy import sparse
 
@@ -9,6 +8,7 @@ from riskweave.artifacts.data import Vectors
 from riskweave.artifacts.models import Forest
 from riskweave.artifacts.params import Params
 from riskweave.tasks.detect.view import View
+from riskweave.tasks.kernels import kernel
 
 _BLOCK = 4096
 
@@ -77,7 +77,7 @@ def apply_forest(forest: Forest, x: np.ndarray | sparse.csr_array) -> np.ndarray
 
 
 # Bounds are checked because the nodes may come from a file.
-@njit(cache=True, nogil=True, boundscheck=True)
+@kernel(boundscheck=True)
 def _descend(x: np.ndarray, nodes: tuple[np.ndarray, ...]) -> np.ndarray:
     roots, feature, threshold, left, right, risky = nodes
     outputs = np.zeros((len(x), 3))

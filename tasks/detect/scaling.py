@@ -1,9 +1,9 @@
 """Standardising inputs with the statistics of training users."""
 
 import numpy as np
-from numba import njit
 
 from riskweave.artifacts.models import Scaler
+from riskweave.tasks.kernels import kernel
 
 _MOST_DEVIATIONS = np.float32(6)
 
@@ -23,7 +23,7 @@ def scale(scaler: Scaler, x: np.ndarray) -> np.ndarray:
     return scaled
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _describe(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each column's mean and standard deviation, without its missing values."""
     known, mean, squares = np.zeros(x.shape[1]), np.zeros(x.shape[1]), np.zeros(x.shape[1])
@@ -39,7 +39,7 @@ def _describe(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return mean, np.sqrt(squares / known)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _tame(values: np.ndarray) -> None:
     for at in range(len(values)):
         value = values[at]

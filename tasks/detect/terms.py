@@ -6,7 +6,6 @@ Features are TF-IDF, scaled by how strongly each one leans to a class (Wang and 
 from collections.abc import Callable
 
 import numpy as np
-from numba import njit
 from pydantic import PositiveFloat
 from scipy import sparse
 from scipy.special import expit
@@ -16,6 +15,7 @@ from riskweave.artifacts.models import TermModel
 from riskweave.artifacts.params import Params
 from riskweave.tasks.detect.pooling import fit_pooled, gather_posts, pool_posts, score_posts
 from riskweave.tasks.detect.view import View
+from riskweave.tasks.kernels import kernel
 from riskweave.tasks.matrices import drop_empty_columns, reciprocal, scale_rows, with_values
 
 _BLOCK_WORDS = 2_000_000
@@ -121,7 +121,7 @@ def _count_users(
     return _tally(bounds, x.indices, spelling.indptr, spelling.indices, spelling.shape[1], y)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _tally(
     bounds: np.ndarray,
     terms: np.ndarray,

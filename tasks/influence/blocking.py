@@ -6,11 +6,11 @@ Each user's live edges come from a stream of their own, so a sample is redrawn, 
 """
 
 import numpy as np
-from numba import njit
 
 from riskweave.artifacts.data import Cascades
 from riskweave.tasks.influence.chance import draw, stream
 from riskweave.tasks.influence.reverse import Inward, next_live, turn_inward
+from riskweave.tasks.kernels import kernel
 from riskweave.tasks.threads import map_threads
 
 _SAMPLES_PER_USER, _MOST_SAMPLES, _FIRST_SAMPLES, _WORK, _PIECES = (
@@ -49,13 +49,13 @@ def choose_reviews(cascades: Cascades, starting: np.ndarray, k: int, seed: int) 
     return np.array(chosen, np.int32)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _place(user: int) -> tuple[int, np.uint64]:
     """A user's bit among the 256 that mark whom a sample's searches have met."""
     return (user >> 6) & 3, np.uint64(1) << np.uint64(user & 63)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _tally(
     graph: Inward,
     starting: np.ndarray,
@@ -93,7 +93,7 @@ def _tally(
     return work
 
 
-@njit(inline="always")
+@kernel(inline="always")
 def _find_source(
     graph: Inward,
     starting: np.ndarray,

@@ -1,26 +1,27 @@
 """Random numbers for cascades: SplitMix64, inlined, since a draw is most of an edge's cost."""
 
 import numpy as np
-from numba import njit
+
+from riskweave.tasks.kernels import kernel
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 _FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 
 
-@njit(inline="always")
+@kernel(inline="always")
 def stream(seed: int | np.uint64, number: int) -> np.uint64:
     """The state of a stream of its own for `number`, so that threads can split work anyhow."""
     return _mix(_mix(np.uint64(seed) + _STEP) + np.uint64(number) * _STEP)
 
 
-@njit(inline="always")
+@kernel(inline="always")
 def draw(state: np.uint64) -> tuple[np.uint64, float]:
     """The next state, and a number from [0, 1)."""
     state += _STEP
     return state, np.int64(_mix(state) >> np.uint64(11)) * 2.0**-53
 
 
-@njit(inline="always")
+@kernel(inline="always")
 def _mix(z: np.uint64) -> np.uint64:
     z = (z ^ (z >> np.uint64(30))) * _FIRST
     z = (z ^ (z >> np.uint64(27))) * _SECOND

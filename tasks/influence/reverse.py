@@ -7,10 +7,10 @@ al., 2020). Under the linear threshold model a user heeds at most one other (Kem
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from riskweave.artifacts.data import Cascades
 from riskweave.tasks.influence.chance import draw, stream
+from riskweave.tasks.kernels import kernel
 from riskweave.tasks.threads import map_threads
 
 _PIECES = 8
@@ -51,7 +51,7 @@ def sample_sets(graph: Inward, roots: np.ndarray, seed: int) -> tuple[np.ndarray
     return np.concatenate([sizes for sizes, _ in drawn]), np.concatenate([m for _, m in drawn])
 
 
-@njit(inline="always")
+@kernel(inline="always")
 def next_live(graph: Inward, user: int, at: int, state: np.uint64) -> tuple[int, int, np.uint64]:
     """The first source from edge `at` on that reaches `user` (or -1), and where to go on."""
     end, uneven = graph.rows[user, 1], graph.scales[user, 3]
@@ -74,7 +74,7 @@ def next_live(graph: Inward, user: int, at: int, state: np.uint64) -> tuple[int,
     return -1, end, state
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _sample(graph: Inward, roots: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
     users = len(graph.rows)
     sizes, members = np.empty(len(roots), np.int32), np.empty(users + 8 * len(roots), np.int32)
@@ -86,7 +86,7 @@ def _sample(graph: Inward, roots: np.ndarray, seed: int) -> tuple[np.ndarray, np
         members = np.concatenate((members, np.empty_like(members)))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _fill(
     graph: Inward,
     roots: np.ndarray,

@@ -9,11 +9,11 @@ seeds rest on enough sets each.
 import math
 
 import numpy as np
-from numba import njit
 
 from riskweave.artifacts.data import Cascades, Seeds
 from riskweave.artifacts.outcomes import Noted
 from riskweave.tasks.influence.reverse import Inward, sample_sets, turn_inward
+from riskweave.tasks.kernels import kernel
 
 _FIRST_SETS, _SETS_PER_SEED, _LEAST_COVERED = 64, 280, 14_000
 # Set members at which settling stops, and at which even the certificate is given up.
@@ -62,7 +62,7 @@ def sample_seeds(cascades: Cascades, k: int, epsilon: float, seed: int) -> Noted
     return Noted(Seeds(seeds, np.empty(0)), [note])
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _cover(
     sizes: np.ndarray, members: np.ndarray, users: int, k: int
 ) -> tuple[np.ndarray, int, float]:
@@ -101,7 +101,7 @@ def _cover(
     return seeds, covered, min(at_once, covered / (1 - (1 - 1 / k) ** k))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _count_covered(sizes: np.ndarray, members: np.ndarray, users: int, seeds: np.ndarray) -> int:
     chosen, start, covered = np.zeros(users, np.bool_), 0, 0
     for user in seeds:

@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from riskweave.artifacts.data import Cascades
 from riskweave.tasks.gather import prefetch
 from riskweave.tasks.influence.chance import draw, stream
+from riskweave.tasks.kernels import kernel
 from riskweave.tasks.threads import map_threads
 
 # Past this many edges tried, fewer cascades are run than were asked for.
@@ -64,7 +64,7 @@ def simulate_spread(
     return Spread(mean, np.maximum(mean - margin, 0), mean + margin, runs)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _run(
     starts: np.ndarray,
     targets: np.ndarray,

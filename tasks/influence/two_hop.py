@@ -8,9 +8,9 @@ With a = what the seeds send to c, and b = what c sends to the seeds, the fitnes
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from riskweave.artifacts.data import Cascades
+from riskweave.tasks.kernels import kernel
 
 
 class TwoHop(NamedTuple):
@@ -35,7 +35,7 @@ def prepare_fitness(cascades: Cascades) -> TwoHop:
     return TwoHop._make([*graphs, *state])
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def fitness(hops: TwoHop, seeds: np.ndarray) -> float:
     total = 0.0
     for user in seeds:
@@ -46,7 +46,7 @@ def fitness(hops: TwoHop, seeds: np.ndarray) -> float:
     return total
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def search_locally(hops: TwoHop, seeds: np.ndarray, pool: np.ndarray) -> np.ndarray:
     """Swap seeds for better ones from `pool` until no swap helps (algorithm 4)."""
     seeds, improved = seeds.copy(), True
@@ -67,7 +67,7 @@ def search_locally(hops: TwoHop, seeds: np.ndarray, pool: np.ndarray) -> np.ndar
     return seeds
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def rank_seeds(hops: TwoHop, seeds: np.ndarray) -> np.ndarray:
     """In the order in which each adds most to those before."""
     seeds = np.sort(seeds)
@@ -80,7 +80,7 @@ def rank_seeds(hops: TwoHop, seeds: np.ndarray) -> np.ndarray:
     return seeds
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _gain(hops: TwoHop, user: int) -> float:
     """What `user`, not yet a seed, would add. Both edge lists are sorted, so they merge."""
     gain = 1 - hops.received[user] * hops.onward[user]
@@ -98,7 +98,7 @@ def _gain(hops: TwoHop, user: int) -> float:
     return gain
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _switch(hops: TwoHop, user: int) -> None:
     hops.seeded[user] = not hops.seeded[user]
     sign = 1 if hops.seeded[user] else -1

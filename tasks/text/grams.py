@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numba import njit
 from scipy import sparse
 
 from riskweave.artifacts.data import Grams, Tokens
 from riskweave.artifacts.outcomes import Skip
 from riskweave.tasks.ingest.users import positions
+from riskweave.tasks.kernels import kernel
 from riskweave.tasks.matrices import count_pairs
 
 HASHES = 1 << 22
@@ -83,7 +83,7 @@ def hash_names(names: pl.Series) -> np.ndarray:
     return _hash_whole(*_code_points(names))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def to_bucket(code: Any) -> Any:
     """Of one 64-bit code, or of an array of them."""
     return ((code ^ (code >> np.uint64(29))) * _FNV_PRIME >> np.uint64(20)) & np.uint64(HASHES - 1)
@@ -96,7 +96,7 @@ def _code_points(words: pl.Series) -> tuple[np.ndarray, np.ndarray]:
     )
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _hash_whole(points: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     codes = np.full(len(bounds) - 1, ~_FNV_START)  # another start than that of an n-gram
     for word in range(len(codes)):
@@ -105,19 +105,19 @@ def _hash_whole(points: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     return codes
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _pair(codes: np.ndarray, ids: np.ndarray, at: int) -> int:
     return to_bucket(codes[ids[at]] * _FNV_PRIME + codes[ids[at + 1]])
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _mark_pairs(codes: np.ndarray, ids: np.ndarray, offsets: np.ndarray, used: np.ndarray) -> None:
     for post in range(len(offsets) - 1):
         for at in range(offsets[post], offsets[post + 1] - 1):
             used[_pair(codes, ids, at)] = True
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _count_terms(
     codes: np.ndarray,
     ids: np.ndarray,
@@ -140,7 +140,7 @@ def _count_terms(
     return starts
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _hash_characters(points: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     found, count = np.empty((2, len(points) * (_LONGEST - _SHORTEST + 1)), np.int32), 0
     for word in range(len(bounds) - 1):

@@ -4,10 +4,10 @@ from bisect import bisect_left
 
 import numpy as np
 import polars as pl
-from numba import njit
 
 from riskweave.artifacts.data import Tokens
 from riskweave.tasks.ingest.users import positions
+from riskweave.tasks.kernels import kernel
 from riskweave.tasks.matrices import count_pairs
 from riskweave.tasks.text.stems import TextParams, stem_words
 
@@ -53,7 +53,7 @@ def find_phrases(
     return found[0], found[1]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _match(
     ids: np.ndarray,
     offsets: np.ndarray,

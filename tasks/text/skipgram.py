@@ -5,7 +5,8 @@ The settings are word2vec's own. All pairs of one window share their negative sa
 """
 
 import numpy as np
-from numba import njit
+
+from riskweave.tasks.kernels import kernel
 
 _NEGATIVES = 5
 _FIRST_RATE, _LAST_RATE = 0.025, 0.0001
@@ -47,7 +48,7 @@ def train_skipgram(
     return vocabulary, vectors
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _train(
     vectors: np.ndarray,
     text: np.ndarray,
@@ -94,7 +95,7 @@ def _train(
                     )
 
 
-@njit(inline="always")
+@kernel(inline="always")
 def _learn(
     vectors: np.ndarray,
     outputs: np.ndarray,

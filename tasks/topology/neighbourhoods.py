@@ -1,9 +1,9 @@
 """Means over, samples of and walks through a graph's neighbours, without listing user pairs."""
 
 import numpy as np
-from numba import njit
 
 from riskweave.artifacts.data import Graph
+from riskweave.tasks.kernels import kernel
 from riskweave.tasks.matrices import entry_rows, membership, reciprocal
 
 
@@ -52,7 +52,7 @@ class Neighbourhoods:
 Arrays = tuple[np.ndarray, ...]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _draw(arrays: Arrays, user: int, quantile: float, rng: np.random.Generator) -> int:
     mass, indptr, indices, first, members, group = arrays
     start, end = indptr[group[user]], indptr[group[user] + 1]
@@ -65,7 +65,7 @@ def _draw(arrays: Arrays, user: int, quantile: float, rng: np.random.Generator) 
     return members[first[chosen] + size - 1] if other == user else other
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _sample(arrays: Arrays, rows: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     # Evenly spaced quantiles cover a small neighbourhood almost exactly, unlike free draws.
     drawn = np.empty((len(rows), count), np.int64)
@@ -76,7 +76,7 @@ def _sample(arrays: Arrays, rows: np.ndarray, count: int, rng: np.random.Generat
     return drawn
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _walk(
     arrays: Arrays, starts: np.ndarray, length: int, p: float, q: float, rng: np.random.Generator
 ) -> np.ndarray:

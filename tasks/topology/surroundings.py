@@ -1,11 +1,11 @@
 """What a user's neighbours are like, in features that mean the same on any network."""
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
 from riskweave.artifacts.data import Vectors
 from riskweave.tasks.gather import AHEAD, by_rows, prefetch, prefetch_row
+from riskweave.tasks.kernels import kernel
 from riskweave.tasks.matrices import reciprocal, with_values
 from riskweave.tasks.topology.channels import Channels
 
@@ -50,7 +50,7 @@ def neighbour_mean(graph: sparse.csr_array, x: np.ndarray) -> np.ndarray:
     return means
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _average(
     first: int,
     last: int,
@@ -74,7 +74,7 @@ def _average(
             means[user, d] = sums[d] / known[d] if known[d] > 0 else np.nan
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _find_extremes(
     first: int,
     last: int,
@@ -94,7 +94,7 @@ def _find_extremes(
                 most[own, d] = np.fmax(most[own, d], x[other, d])
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _estimate_overlap(
     first: int, last: int, indptr: np.ndarray, indices: np.ndarray, overlap: np.ndarray
 ) -> None:

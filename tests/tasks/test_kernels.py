@@ -1,9 +1,15 @@
 """Compiled shortcuts against the NumPy and SciPy calls that they stand for."""
 
+import re
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy import sparse
 
+from riskweave import tasks
 from riskweave.artifacts.data import Vectors
 from riskweave.tasks.detect.scaling import fit_scaler, scale
 from riskweave.tasks.gather import gather_sums
@@ -41,3 +47,26 @@ def test_scaling_skips_missing_values_and_tames_outliers(rng):
     scaled = scale(fit_scaler(x), x)
     assert np.allclose(scaled[:, :2], np.nan_to_num(expected).clip(-6, 6), atol=1e-4)
     assert scaled[3, 1] == 6 and not scaled[:, 2].any()
+
+
+def test_a_kernel_is_compiled_again_only_if_code_that_it_uses_has_changed(tmp_path):
+    (package := tmp_path / "kit").mkdir()
+    header = "from riskweave.tasks.kernels import kernel\n"
+    (package / "__init__.py").touch()
+    (package / "outer.py").write_text(
+        f"{header}from kit.inner import inner\n@kernel()\ndef outer(): return inner()"
+    )
+    code = "from kit.outer import outer; print(outer(), len(outer.stats.cache_hits))"
+
+    def result_and_cache_hits(value):
+        inner = f"{header}@kernel(inline='always')\ndef inner(): return {value}"
+        (package / "inner.py").write_text(inner)
+        return subprocess.check_output([sys.executable, "-Bc", code], cwd=tmp_path, text=True)
+
+    assert list(map(result_and_cache_hits, (1, 1, 2))) == ["1 0\n", "1 1\n", "2 0\n"]
+
+
+def test_every_kernel_is_compiled_by_the_one_decorator():
+    sources = Path(tasks.__file__).parent.rglob("*.py")
+    compilers = re.compile(r"\b(n?jit|(gu)?vectorize|cfunc)\b")
+    assert [path.name for path in sources if compilers.search(path.read_text())] == ["kernels.py"]
