@@ -1,20 +1,33 @@
 """Keeping Prefect's history true: a task whose process is gone is not running."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from typing import Any, TypeVar
 from uuid import UUID
 
 import httpx
 from prefect import get_client
 from prefect.client.schemas.filters import ArtifactFilter, FlowRunFilter, TaskRunFilter
+from prefect.client.schemas.sorting import ArtifactSort, TaskRunSort
 from prefect.exceptions import ObjectNotFound
 from prefect.states import Crashed
 
 from riskweave.artifacts import ledger
 
+T = TypeVar("T")
+
 _UNFINISHED = {"type": {"any_": ["RUNNING", "PENDING", "SCHEDULED"]}}
 _LONGEST_LAG = 15
 _WHY = "Its process ended before it did."
+
+
+def read_all(read: Callable[..., list[T]], sort: str, **filters: Any) -> list[T]:
+    """Every page of one of the client's lists. No two rows may tie in `sort`."""
+    rows: list[T] = []
+    while page := read(sort=sort, offset=len(rows), **filters):
+        rows += page
+    return rows
 
 
 def close_cut_off_runs(own_history: bool) -> None:
@@ -48,7 +61,8 @@ def close_tasks(flow_run: UUID) -> None:
     within = FlowRunFilter.model_validate({"id": {"any_": [flow_run]}})
     unfinished = TaskRunFilter.model_validate({"state": _UNFINISHED})
     with suppress(httpx.HTTPError), get_client(sync_client=True) as client:
-        for task in client.read_task_runs(flow_run_filter=within, task_run_filter=unfinished):
+        filters = {"flow_run_filter": within, "task_run_filter": unfinished}
+        for task in read_all(client.read_task_runs, TaskRunSort.ID_DESC, **filters):
             client.set_task_run_state(task.id, Crashed(message=_WHY), force=True)
 
 
@@ -57,7 +71,10 @@ def delete_runs(flow_runs: list[str]) -> None:
     with get_client(sync_client=True) as client:
         for run in map(UUID, flow_runs):
             within = ArtifactFilter.model_validate({"flow_run_id": {"any_": [run]}})
-            for artifact in client.read_artifacts(artifact_filter=within):
+            artifacts = read_all(
+                client.read_artifacts, ArtifactSort.ID_DESC, artifact_filter=within
+            )
+            for artifact in artifacts:
                 client.delete_artifact(artifact.id)
             with suppress(ObjectNotFound):
                 client.delete_flow_run(run)
