@@ -94,6 +94,8 @@ def _serve() -> None:
     from filelock import FileLock
     from prefect.server.api.server import create_app
 
+    from riskweave.deployments.database import queue_transactions
+
     class Announcing(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
             with FileLock(home / "startup.lock"):  # two commands must not migrate at once
@@ -107,6 +109,7 @@ def _serve() -> None:
                     gc.enable()
                     tell("ready")
 
+    queue_transactions()
     app = create_app(ephemeral=not port)
     server = Announcing(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=2))
     when_orphaned(lambda: setattr(server, "should_exit", True))
