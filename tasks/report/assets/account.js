@@ -37,7 +37,7 @@ function showAccount(account) {
   const user = account.user_id, pushes = make("div"), activity = make("div");
   const part = (title, ...content) => [make("h3", {}, title), content];
   const verdictButton = (label, text) => make("button", {
-    className: label, ariaPressed: String(verdicts.of(user) === label), onclick: () => queue.judge([user], label),
+    className: label, ariaPressed: String(verdicts.of(user) === label), onclick: () => queue.judge(user, label),
   }, text);
   const facts = [
     account.risk != null && `risk ${chance(account.risk)}`,
@@ -52,7 +52,7 @@ function showAccount(account) {
     make("h2", {}, make("bdi", {}, user)),
     make("p", {}, facts.filter(Boolean).join(" · "), " ", accountTags(account)),
     make("p", {}, verdictButton("risky", "Mark risky"), " ", verdictButton("safe", "Mark safe"), " ",
-      verdicts.of(user) && make("button", { onclick: () => queue.judge([user], null) }, "Undo")),
+      verdicts.of(user) && make("button", { onclick: () => queue.judge(user, null) }, "Undo")),
     help,
     account.views_disagree && make("p", { className: "notice" }, "What they write and whom they know point opposite ways. " +
       "Someone who reports on or argues with risky content looks like this, so read the posts in context."),

@@ -27,6 +27,7 @@ const queue = (() => {
     { key: "post_count", name: "Posts", roomy: true, cell: (a) => whole(a.post_count) },
   ].filter(({ key }) => has(key));
   let rows = [], limit = PAGE, current = null, reversed = false, cut = DATA.threshold;
+  let batch = null; // the bulk verdict just given, which Undo takes back until the reviewer moves on
 
   function searchable(account) {
     return (account.text ??= [account.user_id, account.posts, account.latest, account.words].flat().join(" ").toLowerCase());
@@ -41,7 +42,10 @@ const queue = (() => {
       const [x, y] = [value(a), value(b)];
       return (x == null) - (y == null) || sign * ((x > y) - (x < y));
     });
-    selected.clear(); // a verdict must never reach an account that is out of sight
+    // A verdict must never reach an account that is out of sight.
+    selected.clear();
+    batch = null;
+    if (current && !rows.some((a) => a.user_id === current)) showAccount((current = null));
     limit = PAGE;
     draw(sign);
   }
@@ -64,8 +68,10 @@ const queue = (() => {
       make("td", {}, box([a.user_id], "Select")),
       columns.map((column) => make("td", { className: roomy(column) }, column.cell(a))),
       make("td", { className: verdicts.of(a.user_id) ?? "" }, verdicts.of(a.user_id)))));
-    byId("shown").textContent = selected.size ? `Mark ${whole(selected.size)} selected as` : `${whole(rows.length)} account${rows.length === 1 ? "" : "s"}`;
-    byId("bulk-actions").hidden = !selected.size;
+    byId("shown").textContent = selected.size ? `Mark ${whole(selected.size)} selected as`
+      : batch?.message ?? `${whole(rows.length)} account${rows.length === 1 ? "" : "s"}`;
+    byId("bulk-actions").hidden = !selected.size && !batch?.users.length;
+    byId("bulk-risky").hidden = byId("bulk-safe").hidden = !selected.size;
     byId("more").hidden = rows.length <= limit;
   }
 
@@ -77,12 +83,14 @@ const queue = (() => {
 
   function select(users, on) {
     users.forEach((user) => (on ? selected.add(user) : selected.delete(user)));
+    batch = null;
     draw();
   }
 
   function open(user) {
     showView("queue");
     current = user;
+    batch = null;
     showAccount(ACCOUNTS.get(user));
     draw();
   }
@@ -94,20 +102,53 @@ const queue = (() => {
     document.querySelector("tr.current")?.scrollIntoView({ block: "nearest" });
   }
 
-  function judge(users, label) {
-    verdicts.set(users, label);
+  // Only a whole id opens an account: one that merely matches may be somebody else.
+  function openSearched() {
+    const id = byId("search").value.trim();
+    if (!id) return;
+    const alike = DATA.accounts.filter((a) => a.user_id.toLowerCase() === id.toLowerCase());
     selected.clear();
+    open(ACCOUNTS.has(id) ? id : alike.length === 1 ? alike[0].user_id : null);
+  }
+
+  // Without a label, the account's latest verdict is undone.
+  function judge(user, label) {
+    label ? verdicts.mark(user, label) : verdicts.undo([user]);
     open(current);
+  }
+
+  function judgeSelected(label) {
+    const users = verdicts.markMany([...selected].filter((user) => !ACCOUNTS.get(user).known_label), label);
+    const kept = selected.size - users.length;
+    const rest = kept ? ` ${whole(kept)} kept an earlier verdict or label: open an account to change it.` : "";
+    endBulk({ users, message: `Marked ${whole(users.length)} as ${label}.${rest}` });
+  }
+
+  function undoSelected() {
+    verdicts.undo(batch?.users ?? [...selected]);
+    endBulk(null);
+  }
+
+  function endBulk(given) {
+    selected.clear();
+    batch = given;
+    showAccount(ACCOUNTS.get(current));
+    draw();
   }
 
   function press(event) {
     if (byId("view-queue").hidden || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (event.target.matches("select, [type=search]")) return ["Escape", "Enter"].includes(event.key) && event.target.blur();
-    const mark = (label) => () => !event.repeat && judge(selected.size ? [...selected] : current ? [current] : [], label);
+    if (event.target.matches("select, [type=search]")) {
+      if (!["Escape", "Enter"].includes(event.key)) return;
+      if (event.target === byId("search")) event.preventDefault(), event.key === "Enter" && openSearched();
+      return event.target.blur();
+    }
+    const mark = (label) => () => !event.repeat && (selected.size ? judgeSelected(label) : current && judge(current, label));
+    const undo = () => !event.repeat && (selected.size || batch ? undoSelected() : current && judge(current, null));
     const action = {
-      j: () => move(1), k: () => move(-1), r: mark("risky"), s: mark("safe"), u: mark(null),
+      j: () => move(1), k: () => move(-1), r: mark("risky"), s: mark("safe"), u: undo,
       x: () => current && select([current], !selected.has(current)),
-      "/": () => byId("search").focus(), Escape: () => open(null),
+      "/": () => (byId("search").focus(), byId("search").select()), Escape: () => open(null),
     }[event.key];
     if (action) event.preventDefault(), action();
   }
@@ -120,7 +161,8 @@ const queue = (() => {
   fillSelect(byId("show"), filters.map(([key, [name]]) => [key, name]));
   byId("search").oninput = refresh;
   for (const id of ["order", "community", "show"]) byId(id).onchange = () => ((reversed = false), refresh());
-  for (const [id, label] of [["risky", "risky"], ["safe", "safe"], ["clear", null]]) byId(`bulk-${id}`).onclick = () => judge([...selected], label);
+  for (const label of ["risky", "safe"]) byId(`bulk-${label}`).onclick = () => judgeSelected(label);
+  byId("bulk-clear").onclick = undoSelected;
   byId("more").onclick = () => ((limit += 5 * PAGE), draw());
   document.addEventListener("keydown", press);
   addEventListener("storage", () => (verdicts.load(), draw()));

@@ -10,6 +10,9 @@ import pytest
 from playwright.sync_api import expect
 
 import riskweave
+from riskweave.flows.engine.stages import Run, fetch, skipped
+from riskweave.flows.ingest import ingest
+from riskweave.flows.settings import Settings
 from riskweave.tasks.ingest.synthetic import generate_network, write_network
 from riskweave.tasks.report import accounts
 
@@ -262,3 +265,92 @@ def test_only_reviewers_risky_verdicts_become_label_records(command, tmp_path):
         "spam",
         "2024-05-01T10:00:00.000Z",
     )
+
+
+@pytest.fixture(scope="module")
+def small_report(tmp_path_factory):
+    """Twelve accounts, of which u2 has a label. u10 is the best connected, and mentions u1."""
+    data = tmp_path_factory.mktemp("small")
+    (data / "edges.csv").write_text("source,target\n" + "".join(f"u10,u{n}\n" for n in range(12)))
+    (data / "posts.csv").write_text("user_id,text\nu10,hello u1 and u99\nu3,hello there")
+    out = tmp_path_factory.mktemp("out")
+    result = riskweave.run(data, out, settings={"influence.k": 1}, direct=True)
+    page = result.report.read_text()
+    result.report.write_text(
+        page.replace('{"user_id":"u2",', '{"user_id":"u2","known_label":"risky",')
+    )
+    return result
+
+
+def marks(page):
+    cells = page.locator("#accounts tbody td:last-child").all_inner_texts()
+    return {user: verdict for user, verdict in zip(listed(page), cells, strict=True) if verdict}
+
+
+def type_keys(page, *keys):
+    for key in keys:
+        page.keyboard.press(key) if key in ("Enter", "Escape") else page.keyboard.type(key)
+
+
+def labels_read_from(folder):
+    (folder / "edges.csv").write_text("source,target\nu0,u1")
+    with Run().active():
+        labels = ingest(str(folder), Settings(), True)["labels"]
+        return {} if skipped(labels) else dict(fetch(labels)["user_id", "label"].rows())
+
+
+def test_undoing_a_downloaded_verdict_withdraws_it(open_page, small_report, tmp_path):
+    page = open_page(small_report, "queue")
+    type_keys(page, "/u4", "Enter", "su")
+    expect(page.locator("#download")).to_be_disabled()
+    type_keys(page, "r")
+    download(page, tmp_path)
+    type_keys(page, "s")
+    download(page, tmp_path)
+    assert labels_read_from(tmp_path) == {"u4": False}
+    for standing in ({"u4": True}, {}):
+        page.reload()
+        type_keys(page, "/u4", "Enter", "u")
+        expect(page.locator("#withdrawn")).to_be_visible()
+        download(page, tmp_path)
+        expect(page.locator("#withdrawn")).to_be_hidden()
+        assert labels_read_from(tmp_path) == standing
+
+
+def test_a_verdict_stored_by_the_first_release_can_be_withdrawn(open_page, small_report, tmp_path):
+    page, time = open_page(small_report, "queue"), "2024-05-06T10:00:00.123Z"
+    (tmp_path / "verdicts.csv").write_text(f"user_id,label,reviewed_at\nu4,risky,{time}")
+    key = "riskweave-verdicts-1-" + page.locator("header").get_attribute("data-dataset")
+    stored = json.dumps([[user, {"label": "risky", "time": time}] for user in ("u4", "u5")])
+    page.evaluate("([key, value]) => localStorage.setItem(key, value)", [key, stored])
+    page.reload()
+    type_keys(page, "/u4", "Enter", "u")
+    download(page, tmp_path)
+    assert labels_read_from(tmp_path) == {"u5": True}
+
+
+def test_a_key_marks_the_account_searched_for_and_no_other(open_page, small_report):
+    page = open_page(small_report, "queue")
+    type_keys(page, "/u10", "Enter", "/U1", "Enter", "s")
+    expect(page.locator("#account h2")).to_have_text("u1")
+    # Only a post of u10's holds u99, and after Escape the open account is out of sight.
+    type_keys(page, "/u99", "Enter", "r", "/u5", "Enter", "/u6", "Escape", "r")
+    page.fill("#search", "")
+    assert marks(page) == {"u1": "safe"}
+
+
+def test_a_bulk_verdict_and_its_undo_leave_earlier_verdicts_alone(open_page, small_report):
+    page = open_page(small_report, "queue")
+    type_keys(page, "/u4", "Enter", "r")
+    page.fill("#search", "")
+    others = {f"u{n}": "safe" for n in range(12) if n not in (2, 4)}
+    for way in ("key", "button", "after a reload"):
+        page.get_by_label("Select all shown").check()
+        page.click("#bulk-safe")
+        expect(page.locator("#shown")).to_contain_text("Marked 10 as safe. 2 kept")
+        assert marks(page) == others | {"u4": "risky"}
+        if way == "after a reload":
+            page.reload()
+            page.get_by_label("Select all shown").check()
+        type_keys(page, "u") if way == "key" else page.click("#bulk-clear")
+        assert marks(page) == {"u4": "risky"}
