@@ -12,7 +12,7 @@ def add_ties(
     edges: pl.DataFrame | None, posts: Scan | None, accounts: pl.DataFrame | None
 ) -> Noted[pl.DataFrame]:
     """Only between users of the dataset, and only for pairs that no listed edge joins that way."""
-    found = _implied(posts.lazy(), accounts) if posts is not None else pl.DataFrame()
+    found = implied_edges(posts.lazy(), accounts) if posts is not None else pl.DataFrame()
     if edges is not None and len(found):
         found = found.join(edges, ["source", "target"], "anti")
     if found.is_empty():
@@ -23,7 +23,8 @@ def add_ties(
     return Noted(every, [f"{len(found):,} edge(s) derived from replies, mentions and reposts"])
 
 
-def _implied(posts: pl.LazyFrame, accounts: pl.DataFrame | None) -> pl.DataFrame:
+def implied_edges(posts: pl.LazyFrame, accounts: pl.DataFrame | None) -> pl.DataFrame:
+    """The reply, mention and repost edges of `posts`, weighted by their number of posts."""
     posts = posts.with_row_index("row").with_columns(source="user_id")
     replies = posts.select("row", "source", "reply_to").drop_nulls().collect()
     authors = posts.select(reply_to="post_id", target="user_id").join(
