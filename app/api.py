@@ -215,8 +215,12 @@ def demo(
     **options: Unpack[Options],
 ) -> Result:
     """Generate a synthetic network in ``out/data`` and `run` on it."""
+    from riskweave.artifacts.manifest import check_files
+    from riskweave.artifacts.run_record import RUN_RECORD
+    from riskweave.flows.outputs import OUTPUTS
     from riskweave.tasks.ingest.synthetic import write_network
 
+    check_files(Path(out).expanduser(), [*OUTPUTS["run"], RUN_RECORD])
     data = write_network(Path(out).expanduser() / "data", users, seed)
     return run(data, out, method=method, seed=seed, **options)
 

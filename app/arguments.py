@@ -191,6 +191,10 @@ def _upkeep(option: Any) -> None:
     )
     option(_JOBS, "--force", "a stage to run although cached, or all", **stage)
     option("forget", "user", "an id, a user name or a pseudonym", metavar="USER")
+    only = {"action": "append", "dest": "datasets", "metavar": "DATA"}
+    option("forget", "--dataset", "forget the user only in this one; may be repeated", **only)
+    option("forget", "--all", "in every dataset that has the user", dest="all_datasets", **_ON)
+    option("forget", "--in-advance", "also if the user is in no dataset yet", **_ON)
     moved = {"action": "append", "dest": "folders", "metavar": "DIR"}
     option("forget", "--folder", "a crawl or results that were moved or copied", **moved)
     option(

@@ -44,11 +44,26 @@ def export(
         return export_results(absolute(out), wanted, dataset, labeler, value, extra)
 
 
-def forget(user: str, *, folders: Sequence[Location] = (), dry_run: bool = False) -> list[str]:
-    """Remove a person from crawls, the store, results, models and later runs."""
+def forget(
+    user: str,
+    *,
+    datasets: Sequence[Location] = (),
+    all_datasets: bool = False,
+    in_advance: bool = False,
+    folders: Sequence[Location] = (),
+    dry_run: bool = False,
+) -> list[str]:
+    """Remove a person from crawls, the store, results, models and later runs.
+
+    If several datasets have this id or name, give `datasets` or `all_datasets`. Someone who is
+    in none is an error, unless they are to be left out `in_advance`.
+    """
     from riskweave.deployments.forget import forget as forget_user
 
-    return forget_user(user, list(map(absolute, folders)), dry_run)
+    def paths(given: Sequence[Location]) -> list[Path]:
+        return list(map(absolute, [given] if isinstance(given, str | Path) else given))
+
+    return forget_user(user, paths(datasets), paths(folders), all_datasets, in_advance, dry_run)
 
 
 def prune(

@@ -13,10 +13,12 @@ from pathlib import Path
 from typing import Any
 
 from riskweave.artifacts.codec import FORMAT_VERSION
-from riskweave.artifacts.files import absolute, home_folder, locked, publish
+from riskweave.artifacts.files import absolute, locked, write_atomically
+from riskweave.artifacts.home import home_folder, home_subfolder
 from riskweave.artifacts.outcomes import InputError
 
 Entry = dict[str, Any]
+_ANY_ID = f"{'[0-9]' * 8}-{'[0-9]' * 6}-{'[0-9a-f]' * 6}"
 
 
 def new_entry(**facts: Any) -> Entry:
@@ -50,14 +52,14 @@ def start_time(entry: Entry) -> float:
 
 
 def save(entry: Entry) -> None:
-    publish(_folder(), {_path(entry, "json").name: json.dumps(entry, default=str).encode()})
+    write_atomically(_path(entry, "json"), json.dumps(entry, default=str).encode())
 
 
 def close(entry: Entry) -> None:
     _path(entry, "lock").unlink(missing_ok=True)
 
 
-def entries(pattern: str = "*") -> list[Entry]:
+def entries(pattern: str = _ANY_ID) -> list[Entry]:
     """The oldest first."""
     found = []
     for path in _folder().glob(f"{pattern}.json"):
@@ -69,7 +71,7 @@ def entries(pattern: str = "*") -> list[Entry]:
 def cut_off() -> list[Entry]:
     """Runs that did not end well, and whose tasks Prefect may still show as running."""
     found = []
-    for path in _folder().glob("*.lock"):
+    for path in _folder().glob(f"{_ANY_ID}.lock"):
         with suppress(BlockingIOError), locked(path, wait=False):
             if (entry := entries(path.stem)) and entry[0].get("flow_run"):
                 found += entry
@@ -89,8 +91,7 @@ def find_entry(name: str) -> Entry:
 
 
 def _folder() -> Path:
-    (folder := home_folder() / "runs").mkdir(exist_ok=True)
-    return folder
+    return home_subfolder("runs")
 
 
 def _path(entry: Entry, extension: str) -> Path:

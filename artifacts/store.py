@@ -1,11 +1,14 @@
 """The content-addressed artifact store, in a folder or at any fsspec URL.
 
 ``objects/DIGEST`` is an artifact named by the SHA-256 of its bytes. ``results/KEY`` is a small
-JSON record of what the stage call with that key produced.
+JSON record of what the stage call with that key produced. Any other file there, by its name or its
+first bytes, is someone else's, and is neither listed nor removed.
 """
 
+import hashlib
 import json
 import os
+import re
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -14,9 +17,17 @@ from pathlib import Path
 from typing import Any
 
 from riskweave.artifacts import data, models  # noqa: F401  (they register their kinds)
-from riskweave.artifacts.codec import FORMAT_VERSION, decode, encode_to
-from riskweave.artifacts.files import absolute, hash_file, home_folder
+from riskweave.artifacts.codec import FORMAT_VERSION, decode, encode, encode_to
+from riskweave.artifacts.files import absolute, hash_file, make_folder
+from riskweave.artifacts.home import home_subfolder
 from riskweave.artifacts.outcomes import InputError, RiskweaveError
+
+_NAME = re.compile(r"[0-9a-f]{64}")
+_DRAFT = re.compile(r"\.[a-z0-9_]{8}\.draft/(artifact\.draft|\.tmp\w+)")
+_START = {
+    "objects": re.compile(rb'.{8}\{"(\d+|layout)":\{"dtype":', re.DOTALL),
+    "results": re.compile(rb'\{"format": \d+, "ref": \{"digest":'),
+}
 
 
 class Damaged(RiskweaveError):
@@ -52,10 +63,16 @@ class Store:
     @classmethod
     def chosen(cls) -> "Store":
         """The one at RISKWEAVE_STORE, or else in the home folder."""
-        url = os.environ.get("RISKWEAVE_STORE") or str(home_folder() / "store")
+        url = os.environ.get("RISKWEAVE_STORE") or str(home_subfolder("store"))
         return cls(url if "://" in url else str(absolute(url)))
 
     def put(self, value: Any) -> Ref:
+        if not self._is_local():  # from memory, so that a killed worker leaves no file behind
+            content = encode(value)
+            ref = Ref(hashlib.sha256(content).hexdigest(), len(content))
+            if not self._holds(ref):
+                self._write(f"objects/{ref.digest}", content)
+            return ref
         with self._draft() as draft:
             encode_to(draft, value)
             ref = Ref(hash_file(draft), draft.stat().st_size)
@@ -64,10 +81,14 @@ class Store:
         return ref
 
     def get(self, ref: Ref, lazy: bool = False) -> Any:
+        files, root = self._files()
+        path = f"{root}/objects/{ref.digest}"
         try:
-            with self._copy(f"objects/{ref.digest}") as path:
-                if hash_file(path) == ref.digest:
-                    return decode(path, lazy)
+            if self._is_local():
+                if hash_file(Path(path)) == ref.digest:
+                    return decode(Path(path), lazy)
+            elif hashlib.sha256(content := files.cat_file(path)).hexdigest() == ref.digest:
+                return decode(content, lazy)
         except FileNotFoundError:
             raise Damaged(
                 f"artifact {ref.digest[:12]} is missing from {self.url}. Workers on other "
@@ -78,9 +99,7 @@ class Store:
 
     def remember(self, key: str, ref: Ref, from_files: bool = False) -> None:
         record = {"format": FORMAT_VERSION, "ref": asdict(ref), "from_files": from_files}
-        with self._draft() as draft:
-            draft.write_text(json.dumps(record))
-            self._place(draft, f"results/{key}")
+        self._write(f"results/{key}", json.dumps(record).encode())
 
     def record(self, key: str) -> dict[str, Any] | None:
         files, root = self._files()
@@ -102,19 +121,36 @@ class Store:
         return {artifact.digest for artifact in ref.artifacts()}
 
     def listing(self, shelf: str) -> dict[str, tuple[int, float]]:
-        """The size and time of each file in ``objects`` or ``results``, drafts included."""
+        """The size and time of our files in ``objects`` or ``results``, drafts included."""
         files, root = self._files()
+        there = {
+            path.rpartition(f"{root}/{shelf}/")[2]: about
+            for path, about in files.find(f"{root}/{shelf}", detail=True).items()
+            if not about.get("islink")
+        }
+        named = [name for name, about in there.items() if _NAME.fullmatch(name) and about["size"]]
+        starts = files.cat_ranges([f"{root}/{shelf}/{name}" for name in named], 0, 64)
+        own = [
+            name
+            for name, start in zip(named, starts, strict=True)
+            if isinstance(start, bytes) and _START[shelf].match(start)
+        ]
         found = {}
-        for path, about in files.find(f"{root}/{shelf}", detail=True).items():
-            written = about.get("mtime") or files.modified(path).timestamp()
-            found[path.rpartition(f"/{shelf}/")[2]] = about["size"], float(written)
+        for name in [*own, *filter(_DRAFT.fullmatch, there)]:
+            about = there[name]
+            written = about.get("mtime") or files.modified(about["name"]).timestamp()
+            found[name] = about["size"], float(written)
         return found
 
     def remove(self, shelf: str, names: Iterable[str]) -> None:
+        """`names` come from `listing`, or from a result's own references."""
         files, root = self._files()
         for name in names:
             with suppress(FileNotFoundError):
                 files.rm_file(f"{root}/{shelf}/{name}")
+            if _DRAFT.fullmatch(name):
+                with suppress(OSError):
+                    Path(root, shelf, name).parent.rmdir()
 
     def _files(self) -> tuple[Any, str]:
         import fsspec
@@ -130,33 +166,25 @@ class Store:
 
     @contextmanager
     def _draft(self) -> Iterator[Path]:
-        """A free path, from which a local store is one rename away."""
-        folder = (
-            Path(self._files()[1], "objects") if self._is_local() else Path(tempfile.gettempdir())
-        )
-        folder.mkdir(parents=True, exist_ok=True)
+        """A free path in a local store, one rename away from any other there."""
+        folder = make_folder(Path(self._files()[1], "objects"))
         with tempfile.TemporaryDirectory(".draft", ".", folder) as private:
             yield Path(private, "artifact.draft")
 
-    @contextmanager
-    def _copy(self, name: str) -> Iterator[Path]:
-        """The stored file itself if it is local, or else a copy that is."""
+    def _place(self, draft: Path, name: str) -> None:
+        make_folder((path := Path(self._files()[1], name)).parent)
+        draft.chmod(0o600)
+        draft.replace(path)
+
+    def _write(self, name: str, content: bytes) -> None:
         files, root = self._files()
         if self._is_local():
-            yield Path(root, name)
-            return
-        with self._draft() as path:
-            files.get_file(f"{root}/{name}", str(path))
-            yield path
-
-    def _place(self, draft: Path, name: str) -> None:
-        files, root = self._files()
+            with self._draft() as draft:
+                draft.write_bytes(content)
+                return self._place(draft, name)
         if not files.async_impl:  # an object store has no folders
             files.makedirs(f"{root}/{name}".rpartition("/")[0], exist_ok=True)
-        if self._is_local():
-            draft.replace(Path(root, name))
-        else:
-            files.put_file(str(draft), f"{root}/{name}")
+        files.pipe_file(f"{root}/{name}", content)
 
     def _holds(self, ref: Ref) -> bool:
         files, root = self._files()

@@ -11,9 +11,9 @@ from pydantic import Field
 from riskweave.artifacts import ledger
 from riskweave.artifacts.files import locked
 from riskweave.artifacts.outcomes import InputError
+from riskweave.artifacts.run_record import read_record
 from riskweave.deployments.cluster import Cluster
 from riskweave.deployments.session import orchestrate
-from riskweave.flows.engine.jobs import read_manifest
 from riskweave.flows.requests import Request, prepare
 from riskweave.flows.settings import parse_settings
 
@@ -69,7 +69,7 @@ def _deployable(name: str, job: str, folder: str, purpose: str) -> Flow[..., Non
             )
         get_run_logger().info("Results: %s", results / "report.html")
         if news := [
-            note for note in read_manifest(results)["notes"] if note.startswith(_WORTH_LOGGING)
+            note for note in read_record(results)["notes"] if note.startswith(_WORTH_LOGGING)
         ]:
             get_run_logger().info("; ".join(news))
 

@@ -1,181 +1,286 @@
 """Removing a person from crawls, the store, results, models and history."""
 
-import os
-import sqlite3
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from riskweave.artifacts import ledger
-from riskweave.artifacts.files import hash_file, home_folder, publish
+from riskweave.artifacts.files import hash_file
+from riskweave.artifacts.home import clear_system_temporary, clear_temporary, is_temporary
+from riskweave.artifacts.manifest import listed_files, own_files, remove_files, write_files
 from riskweave.artifacts.model_folder import MODEL_FILE
 from riskweave.artifacts.outcomes import InputError, RiskweaveError
-from riskweave.artifacts.store import Ref, Store
-from riskweave.deployments.server import Server
-from riskweave.flows.engine.jobs import MANIFEST, listed_files, read_manifest
-from riskweave.flows.watch import CURRENT, TWIN
-from riskweave.tasks.crawl.journal import JOURNAL, open_journal
+from riskweave.artifacts.run_record import FAILURE_RECORD, RUN_RECORD
+from riskweave.artifacts.store import Store
+from riskweave.deployments.inventory import LABELS, Folder, Inventory, dataset_of
+from riskweave.deployments.purge import purge_history
+from riskweave.tasks.crawl.journal import open_journal
 from riskweave.tasks.ingest.forgotten import Forgotten, find_secrets, load_forgotten
-from riskweave.tasks.ingest.privacy import protect
-from riskweave.tasks.ingest.traces import find_aliases, holds_trace
+from riskweave.tasks.ingest.traces import People, without_person
+
+Dataset = frozenset[Path]
+"""The paths under which one dataset has been run."""
 
 
 @dataclass(frozen=True)
-class Traces:
-    """Where a person is. `runs` are all those on the datasets that held them."""
+class Removal:
+    """What forgetting someone changes."""
 
+    people: dict[Path, Forgotten]
+    """The person's ids and names in each dataset."""
     runs: list[ledger.Entry]
+    folders: list[Folder]
+    models: list[Path]
+    crawls: list[Path]
     objects: set[str]
     results: set[str]
-    outs: set[Path]
-    models: set[Path]
 
 
-def forget(user: str, folders: list[Path], dry_run: bool) -> list[str]:
+def forget(
+    user: str,
+    datasets: list[Path],
+    folders: list[Path],
+    all_datasets: bool,
+    in_advance: bool,
+    dry_run: bool,
+) -> list[str]:
     """`user` is an id, a user name or a pseudonym. `folders` are moved crawls or results."""
-    if not (user := user.strip().removeprefix("@")):
+    if not (user := user.strip()).removeprefix("@"):
         raise InputError("name the user to forget")
+    if datasets and all_datasets:
+        raise InputError("give --dataset or --all, not both")
     if absent := [folder for folder in folders if not folder.is_dir()]:
         raise InputError(f"{absent[0]} is not a folder")
-    store = Store.chosen()
     with ledger.no_runs():
-        entries, before = ledger.entries(), load_forgotten(find_secrets(pseudonymise=True))
-        known = {*folders, *(Path(e["request"][n]) for e in entries for n in ("dataset", "out"))}
-        crawls = sorted(folder for folder in known if (folder / JOURNAL).is_file())
-        records = {key: record for key in store.listing("results") if (record := store.record(key))}
-        ids, names = {user}, {user}
-        for accounts in _accounts(store, records, crawls):
-            find_aliases(accounts, user, before, ids, names)
-        person = Forgotten(before.key, frozenset()).including(ids, names)
-        found = _trace(person, store, records, entries, known)
-        lines = [
-            f"{len(found.objects):,} stored artifact(s)",
-            *(f"the results in {out}" for out in sorted(found.outs - set(crawls))),
-            *(f"the model in {folder}" for folder in sorted(found.models)),
-            *(f"any trace in the crawl in {folder}" for folder in crawls),
-        ]
+        key = load_forgotten(find_secrets(pseudonymise=True))
+        inventory = Inventory(Store.chosen(), key, list(filter(Path.exists, datasets)), folders)
+        everyone = _people_by_dataset(inventory)
+        chosen = _find_user(user, inventory, everyone)
+        if datasets:
+            named = {d for path in datasets for d in _named_datasets(path, inventory, everyone)}
+            chosen = {dataset: person for dataset, person in chosen.items() if dataset in named}
+        elif len(chosen) > 1 and not all_datasets:
+            listed = "".join(f"\n  {name}" for name in _names(list(chosen), inventory))
+            raise InputError(
+                f"{user!r} occurs in {len(chosen)} datasets, perhaps as different people, so "
+                f"nothing was removed:{listed}\nName one with --dataset, or forget all with --all"
+            )
+        if chosen:
+            lists = _choose_lists(chosen, everyone, everywhere=not datasets)
+            opening = f"{user!r} is in {'; '.join(_names(list(chosen), inventory))}."
+        else:
+            lists, opening = _without_traces(user, inventory, datasets, in_advance)
+        removal = _plan(chosen, inventory)
         if dry_run:
-            return ["would remove:", *(f"  {line}" for line in lines)]
-        lines += _erase(found, before.including(ids, names), store, crawls)
-    return [
-        "removed:",
-        *(f"  {line}" for line in lines),
-        "Later runs leave this user out. `riskweave rerun FOLDER` makes results and models anew.",
-        "Your own source files, and copies of results, are unchanged.",
-    ]
-
-
-def _accounts(store: Store, records: dict[str, Any], crawls: list[Path]) -> Iterator[pl.DataFrame]:
-    for path in filter(Path.is_file, (folder / "users.parquet" for folder in crawls)):
-        yield pl.read_parquet(path.read_bytes())
-    for record in records.values():
-        yield from _tables(store, record)
-
-
-def _trace(
-    person: Forgotten,
-    store: Store,
-    records: dict[str, Any],
-    entries: list[ledger.Entry],
-    known: set[Path],
-) -> Traces:
-    """Of the store, only what a run is known to have computed without the person stays."""
-    read = {
-        key for key, r in records.items() if any(holds_trace(t, person) for t in _tables(store, r))
-    }
-    outs = {out for out in known if _results_hold(out, person)}
-    last = {e["id"]: Path(e["request"]["out"]) for e in entries}
-    last = {run: out for run, out in last.items() if read_manifest(out).get("id") == run}
-    holding = [e for e in entries if read & set(e["keys"]) or last.get(e["id"]) in outs]
-    datasets = {entry["request"]["dataset"] for entry in holding}
-    runs = [entry for entry in entries if entry["request"]["dataset"] in datasets]
-    trained = {entry["model"] for entry in runs if entry.get("trained")}
-    holding += [entry for entry in entries if entry.get("model") in trained]
-    outs |= {last[entry["id"]] for entry in holding if entry["id"] in last}
-
-    folders = {folder for out in known for folder in (out / "model", out.parent / CURRENT)}
-    models = {
-        f for f in folders if (f / MODEL_FILE).is_file() and hash_file(f / MODEL_FILE) in trained
-    }
-    clean = (set(entry["keys"]) for entry in entries if entry not in holding)
-    kept = {key for keys in clean if keys <= records.keys() for key in keys}
-    objects = store.listing("objects").keys() - {d for key in kept for d in store.digests(key)}
-    return Traces(runs, objects, store.listing("results").keys() - kept, outs, models)
-
-
-def _erase(found: Traces, everyone: Forgotten, store: Store, crawls: list[Path]) -> list[str]:
-    """What the rest is found by goes last, so this can be cut off and run again."""
-    everyone.save()
-    for entry in found.runs:
-        ledger.save(entry | {"withdrawn": True})
-    for folder in found.models:
-        _remove(folder, [TWIN, "model.json", "README.md", MODEL_FILE])
-    lines = _clear_history([entry for entry in found.runs if entry.get("flow_run")])
-    for out in found.outs:
-        _clear_results(out)
-    for folder in crawls:
-        with open_journal(folder) as journal:
-            journal.forget(everyone)
-            publish(folder, journal.tables())
-    store.remove("objects", found.objects)
-    store.remove("results", found.results)
+            return [opening, *_listed("Would remove:", _describe(removal)), "Nothing was changed."]
+        for dataset, person in lists.items():
+            person.save(dataset)
+        history, left = _erase(removal, inventory)
+    lines = [opening, *_listed("Removed:", _describe(removal) + history)]
+    if lists:
+        where = "in any dataset" if None in lists else "in this data, and in no other"
+        lines.append(f"Later runs and crawls leave this user out {where}.")
+    if chosen:
+        lines.append("`riskweave rerun FOLDER` makes results and models anew.")
+        lines.append("Your own source files, and copies of results, are unchanged.")
+    if left:
+        raise RiskweaveError("\n".join([*lines, *_listed("NOT removed:", left)]))
     return lines
 
 
-def _tables(store: Store, record: dict[str, Any]) -> list[pl.DataFrame]:
-    """Those that a stage read from files."""
-    with suppress(RiskweaveError):
-        if record["from_files"] and record["ref"]["digest"]:
-            value = store.get(Ref.parse(record["ref"]))
-            return [
-                t
-                for t in (value.values() if isinstance(value, dict) else [value])
-                if isinstance(t, pl.DataFrame)
-            ]
-    return []
+def _people_by_dataset(inventory: Inventory) -> dict[Dataset, People]:
+    same = inventory.same_data()
+    found: dict[Dataset, list[People]] = {dataset: [] for dataset in same.values()}
+    for place in inventory.places():
+        if len({same[path] for path in place.datasets}) == 1:
+            found[same[place.datasets[0]]].append(place.people)
+    return {dataset: People.together(people) for dataset, people in found.items()}
 
 
-def _results_hold(out: Path, person: Forgotten) -> bool:
-    tables = (out / name for name in listed_files(out) if name.endswith(".parquet"))
-    return any(holds_trace(pl.read_parquet(path.read_bytes()), person) for path in tables)
+def _find_user(
+    user: str, inventory: Inventory, everyone: dict[Dataset, People]
+) -> dict[Dataset, Forgotten]:
+    """The datasets that hold `user`, each with the ids and names that the user has there."""
+    found = {}
+    for dataset, people in everyone.items():
+        if people.include(person := people.identify(user, inventory.key)):
+            found[dataset] = person
+    # A place of uncertain origin counts only if none of its possible origins explains it.
+    for place in inventory.places():
+        explained = any(dataset.intersection(place.datasets) for dataset in found)
+        if len(place.datasets) > 1 and not explained:
+            person = place.people.identify(user, inventory.key)
+            if place.people.include(person):
+                found[next(d for d in everyone if place.datasets[0] in d)] = person
+    return found
 
 
-def _clear_results(out: Path) -> None:
-    """Labels only lose the user's row. All else goes whole, and a crawl's tables are rewritten."""
-    if "labels.parquet" in (names := listed_files(out)):
-        labels = pl.read_parquet((out / "labels.parquet").read_bytes())
-        publish(out, {"labels.parquet": protect(labels, "labels", False, find_secrets(), [])})
-    _remove(out, [*(name for name in names if name != "labels.parquet"), MANIFEST])
+def _named_datasets(
+    path: Path, inventory: Inventory, everyone: dict[Dataset, People]
+) -> list[Dataset]:
+    """A dataset is named by its own path, or by that of its results."""
+    paths = {d for folder in inventory.folders if folder.path == path for d in folder.datasets}
+    if not (named := [dataset for dataset in everyone if dataset & (paths | {path})]):
+        raise InputError(f"{path} does not exist, and no run has read it")
+    return named
 
 
-def _remove(folder: Path, names: list[str]) -> None:
-    for name in names:
-        (folder / name).unlink(missing_ok=True)
+def _names(datasets: list[Dataset], inventory: Inventory) -> list[str]:
+    outs = {dataset_of(entry): entry["request"]["out"] for entry in inventory.entries}
+
+    def name(path: Path) -> str:
+        in_memory = is_temporary(path) and path in outs
+        return f"{outs[path]} (the results of DataFrames)" if in_memory else str(path)
+
+    return sorted(" = ".join(sorted(set(map(name, dataset)))) for dataset in datasets)
 
 
-def _clear_history(runs: list[ledger.Entry]) -> list[str]:
-    """The pages of these runs list top accounts, and their messages may quote a row."""
-    from riskweave.deployments.history import delete_runs
-    from riskweave.deployments.session import connected
+def _choose_lists(
+    chosen: dict[Dataset, Forgotten], everyone: dict[Dataset, People], everywhere: bool
+) -> dict[Path | None, Forgotten]:
+    """The list for all datasets, unless one of them has someone else under the same id or name."""
+    first, *_ = people = list(chosen.values())
+    listed = frozenset().union(*(person.listed for person in people))
+    for dataset, others in everyone.items():
+        own = chosen[dataset].listed if dataset in chosen else frozenset()
+        everywhere = everywhere and not others.include(replace(first, listed=listed - own))
+    if everywhere:
+        return {None: replace(first, listed=listed)}
+    return {path: person for dataset, person in chosen.items() for path in dataset}
 
-    own, named = (
-        [e["flow_run"] for e in runs if e["own_history"] == mine] for mine in (True, False)
+
+def _without_traces(
+    user: str, inventory: Inventory, datasets: list[Path], in_advance: bool
+) -> tuple[dict[Path | None, Forgotten], str]:
+    person = People.together([]).identify(user, inventory.key)
+    if in_advance:
+        places: list[Path | None] = [*datasets] or [None]
+        return dict.fromkeys(places, person), f"Nothing is stored about {user!r}."
+    for dataset in [None, *(datasets or inventory.same_data())]:
+        if person.listed & load_forgotten(find_secrets(dataset, pseudonymise=True)).listed:
+            return {}, f"{user!r} was forgotten before."
+    raise InputError(
+        f"{user!r} is in {'none of those datasets' if datasets else 'no known dataset'}, so "
+        "nothing was removed. Check the spelling, or use --in-advance to leave this user out of "
+        "data that comes later"
     )
-    if own and (database := home_folder() / "prefect" / "prefect.db").exists():
-        with ExitStack() as stack:
-            stack.enter_context(connected(stack.enter_context(Server(home_folder()))))
-            delete_runs(own)
-        with closing(sqlite3.connect(database, timeout=60)) as history:
-            history.executescript("vacuum; pragma wal_checkpoint(truncate);")
-    if named and not os.environ.get("PREFECT_API_URL"):
-        return [
-            f"NOT these runs on your own Prefect server, which you must delete: {', '.join(named)}"
-        ]
-    if named:
-        with connected(None):
-            delete_runs(named)
-    return [f"{len(runs):,} run(s) from Prefect's history"] * bool(runs)
+
+
+def _plan(chosen: dict[Dataset, Forgotten], inventory: Inventory) -> Removal:
+    """Of the chosen datasets, only what is known to have been computed without the person stays."""
+    people = {path: person for dataset, person in chosen.items() for path in dataset}
+
+    def is_complete(entry: ledger.Entry) -> bool:
+        return bool(entry["keys"]) and inventory.records.keys() >= set(entry["keys"])
+
+    def may_hold(entry: ledger.Entry) -> bool:
+        run = inventory.runs[entry["id"]]
+        found = (run.people.include(people[d]) for d in run.datasets if d in people)
+        return bool(people.keys() & run.datasets) and (any(found) or not is_complete(entry))
+
+    runs = list(filter(may_hold, inventory.entries))
+    trained = {entry["model"] for entry in runs if entry.get("trained")}
+    runs += [e for e in inventory.entries if e.get("model") in trained and e not in runs]
+    ids = {entry["id"] for entry in runs}
+
+    def is_affected(folder: Folder) -> bool:
+        if any(folder.people.include(people[d]) for d in folder.datasets if d in people):
+            return True
+        if RUN_RECORD not in folder.files and FAILURE_RECORD not in folder.files:
+            return False
+        if people.keys() & folder.datasets:
+            return not folder.runs or any(entry["id"] in ids for entry in folder.runs)
+        return any(
+            entry["id"] in ids and entry.get("model") in trained for entry in folder.runs[:1]
+        )
+
+    models = [
+        path
+        for path in inventory.paths
+        if (path / MODEL_FILE).is_file() and hash_file(path / MODEL_FILE) in trained
+    ]
+    store, objects, results = inventory.store, set(), set()
+    if chosen:
+        clean = (e for e in inventory.entries if e["id"] not in ids and is_complete(e))
+        kept = {key for entry in clean for key in entry["keys"]}
+        objects = store.listing("objects").keys() - {d for key in kept for d in store.digests(key)}
+        results = store.listing("results").keys() - kept
+    folders, crawls = filter(is_affected, inventory.folders), people.keys() & inventory.crawls
+    return Removal(people, runs, list(folders), models, sorted(crawls), objects, results)
+
+
+def _describe(removal: Removal) -> list[str]:
+    rows = [folder for folder in removal.folders if _loses_only_rows(folder)]
+    whole = {folder.path for folder in removal.folders if not _loses_only_rows(folder)}
+    return [
+        *([f"{len(removal.objects):,} stored artifact(s)"] if removal.objects else []),
+        *(f"the results in {path}" for path in sorted(whole)),
+        *(f"the user's rows in {folder.path / name}" for folder in rows for name in folder.files),
+        *(f"the model in {path}" for path in removal.models),
+        *(f"the user in the crawl in {path}" for path in removal.crawls),
+    ]
+
+
+def _listed(title: str, lines: list[str]) -> list[str]:
+    return [title, *(f"  {line}" for line in lines)] if lines else []
+
+
+def _loses_only_rows(folder: Folder) -> bool:
+    """Labels and kept changes cannot be made again, and no row of theirs depends on another."""
+    only_tables = all(name.endswith(".parquet") for name in folder.files)
+    return folder.files == [LABELS] or (only_tables and not folder.runs)
+
+
+def _erase(removal: Removal, inventory: Inventory) -> tuple[list[str], list[str]]:
+    """Lines on Prefect's history, and on what could not be removed.
+
+    What the person is found by goes last, so this can be cut off and run again.
+    """
+    for entry in removal.runs:
+        entry["withdrawn"] = True
+        ledger.save(entry)
+    history, left = purge_history(inventory.entries, removal.runs)
+    changed = [path for model in removal.models for path in _remove(model, listed_files(model))]
+    for folder in removal.folders:
+        if _loses_only_rows(folder):
+            changed += _remove_rows(
+                folder, [removal.people[d] for d in folder.datasets if d in removal.people]
+            )
+        else:
+            changed += _remove(folder.path, folder.files)
+    for path in removal.crawls:
+        changed += _clear_crawl(path, removal.people[path])
+    for path in inventory.paths:
+        remove_files(path, [])  # the drafts of killed runs
+    clear_temporary()
+    clear_system_temporary(map(dataset_of, inventory.entries))
+    inventory.store.remove("objects", removal.objects)
+    inventory.store.remove("results", removal.results)
+    why = "which is not as riskweave wrote it, and may name the user"
+    return history, left + [f"{path}, {why}" for path in changed]
+
+
+def _remove(folder: Path, names: list[str]) -> list[Path]:
+    """Delete the files, and list those that stay because someone has changed them."""
+    remove_files(folder, names)
+    return [folder / name for name in names if (folder / name).exists()]
+
+
+def _remove_rows(folder: Folder, people: list[Forgotten]) -> list[Path]:
+    own, tables = own_files(folder.path), {}
+    for name in own.keys() & folder.files:
+        tables[name] = pl.read_parquet((folder.path / name).read_bytes())
+        for person in people:
+            tables[name] = without_person(tables[name], person)
+    write_files(folder.path, tables, own)
+    return [folder.path / name for name in folder.files if name not in own]
+
+
+def _clear_crawl(folder: Path, person: Forgotten) -> list[Path]:
+    own, listed = own_files(folder), listed_files(folder)
+    with open_journal(folder) as journal:
+        journal.forget(person)
+        tables = journal.tables()
+        write_files(folder, {name: rows for name, rows in tables.items() if name in own})
+    return [folder / name for name in tables if name in listed and name not in own]

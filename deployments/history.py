@@ -66,8 +66,9 @@ def close_tasks(flow_run: UUID) -> None:
             client.set_task_run_state(task.id, Crashed(message=_WHY), force=True)
 
 
-def delete_runs(flow_runs: list[str]) -> None:
-    """With their tasks and artifacts."""
+def delete_runs(flow_runs: list[str]) -> set[str]:
+    """Delete runs with their tasks and artifacts, and return those that were there."""
+    found = set()
     with get_client(sync_client=True) as client:
         for run in map(UUID, flow_runs):
             within = ArtifactFilter.model_validate({"flow_run_id": {"any_": [run]}})
@@ -78,3 +79,5 @@ def delete_runs(flow_runs: list[str]) -> None:
                 client.delete_artifact(artifact.id)
             with suppress(ObjectNotFound):
                 client.delete_flow_run(run)
+                found.add(str(run))
+    return found

@@ -7,7 +7,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from riskweave.artifacts.files import absolute, home_folder
+from riskweave.artifacts.files import absolute
+from riskweave.artifacts.home import home_folder
 from riskweave.artifacts.outcomes import InputError
 from riskweave.deployments.server import Server
 

@@ -5,9 +5,10 @@ import time
 from pathlib import Path
 
 from riskweave.artifacts import ledger
+from riskweave.artifacts.home import clear_temporary
 from riskweave.artifacts.outcomes import InputError
+from riskweave.artifacts.run_record import read_record
 from riskweave.artifacts.store import Store
-from riskweave.flows.engine.jobs import read_manifest
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _BYTES = {"b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "tb": 10**12}
@@ -38,6 +39,7 @@ def prune(older_than: str | None, max_size: str | None, dry_run: bool) -> list[s
         if not dry_run:
             store.remove("results", [key for key, own in digests.items() if own & doomed])
             store.remove("objects", doomed)
+            clear_temporary()
     verb, freed = "would free" if dry_run else "freed", (total - size) / 1e6
     lines = [f"{verb} {freed:,.1f} MB in {len(doomed):,} artifact(s); {size / 1e6:,.1f} MB stay"]
     return lines + ["the rest is needed by runs whose output folders still exist"] * (size > room)
@@ -55,7 +57,7 @@ def _runs() -> list[tuple[ledger.Entry, bool]]:
     kept = {
         entry["id"]
         for (out, job), entry in last.items()
-        if read_manifest(Path(out)) and (job or entry is newest[out])
+        if read_record(Path(out)) and (job or entry is newest[out])
     }
     return [(entry, entry["id"] in kept) for entry in entries]
 

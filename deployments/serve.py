@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from riskweave.artifacts.files import home_folder, home_secret
+from riskweave.artifacts.home import home_folder, home_secret
 from riskweave.artifacts.outcomes import InputError
 from riskweave.deployments.child import Child, tell, when_orphaned
 from riskweave.deployments.definitions import FLOWS, Definition, Schedule, read_definitions

@@ -3,10 +3,11 @@
 import os
 import secrets
 import socket
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
-from riskweave.artifacts.files import home_secret
+from riskweave.artifacts.home import home_secret, home_subfolder
 from riskweave.artifacts.outcomes import InputError
 from riskweave.deployments.child import Child, tell, when_orphaned
 
@@ -15,6 +16,12 @@ NO_TELEMETRY = {
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
 }
+
+
+def named_database() -> str:
+    """The URL of the database that the environment names for the private server, if any."""
+    names = (f"PREFECT_{part}_DATABASE_CONNECTION_URL" for part in ("SERVER", "API"))
+    return next(filter(None, map(os.environ.get, names)), "")
 
 
 class Server:
@@ -30,7 +37,7 @@ class Server:
             if lasting
             else f"riskweave:{secrets.token_hex(24)}"
         )
-        shared = {"PREFECT_HOME": str(home / "prefect"), **NO_TELEMETRY}
+        shared = {"PREFECT_HOME": str(home_subfolder("prefect")), **NO_TELEMETRY}
         own = {
             "RISKWEAVE_PORT": str(port) if lasting else "",
             "PREFECT_SERVER_API_AUTH_STRING": password,
@@ -84,10 +91,13 @@ def _serve() -> None:
     tell(str(listener.getsockname()[1]))
     gc.disable()  # start-up only allocates, and collecting meanwhile takes a third of its time
     home = Path(os.environ["PREFECT_HOME"])
-    home.mkdir(exist_ok=True)
-    migrated = home / f"migrated-{version('prefect')}"
-    elsewhere = any(name.endswith("_DATABASE_CONNECTION_URL") for name in os.environ)
-    if migrated.exists() and (home / "prefect.db").exists() and not elsewhere:
+    os.chdir(home)  # Prefect reads .env, prefect.toml and pyproject.toml in the working folder
+    os.umask(0o077)
+    for path in home.glob("prefect.db*"):
+        with suppress(FileNotFoundError):
+            path.chmod(0o600)
+    migrated, creating = home / f"migrated-{version('prefect')}", home / "creating"
+    if migrated.exists() and (home / "prefect.db").exists() and not named_database():
         os.environ["PREFECT_SERVER_DATABASE_MIGRATE_ON_START"] = "false"
 
     import uvicorn
@@ -99,11 +109,14 @@ def _serve() -> None:
     class Announcing(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
             with FileLock(home / "startup.lock"):  # two commands must not migrate at once
-                if not any(home.glob("migrated-*")):
-                    for remains in home.glob("prefect.db*"):  # of a first start that was cut short
+                if creating.exists():  # a first start was cut short
+                    for remains in home.glob("prefect.db*"):
                         remains.unlink()
+                if not (home / "prefect.db").exists():
+                    creating.touch()
                 await super().startup(sockets)
                 if self.started:
+                    creating.unlink(missing_ok=True)
                     migrated.touch()
                     gc.freeze()
                     gc.enable()

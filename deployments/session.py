@@ -9,13 +9,14 @@ from contextvars import ContextVar
 from importlib import import_module
 from typing import Any
 
-from riskweave.artifacts.files import home_folder
+from riskweave.artifacts.home import home_folder
 from riskweave.artifacts.ledger import Entry
 from riskweave.artifacts.outcomes import InputError
 from riskweave.artifacts.store import Store
 from riskweave.deployments.cluster import Cluster, drain_prefect
-from riskweave.deployments.server import NO_TELEMETRY, Server
-from riskweave.flows.engine.jobs import perform
+from riskweave.deployments.server import NO_TELEMETRY, Server, named_database
+from riskweave.flows.engine.jobs import fingerprint, perform
+from riskweave.flows.engine.redaction import failed_state, result_of
 from riskweave.flows.engine.stages import Record
 from riskweave.flows.requests import Request
 from riskweave.flows.settings import Settings
@@ -41,12 +42,16 @@ def run_as_flow(
         _BODY.set(
             lambda: orchestrate(request, parameters, entry, cluster, progress, server is None)
         )
-        flow(name=f"riskweave-{request.job}", persist_result=False)(_job)(**parameters)
+        named = flow(name=f"riskweave-{request.job}", persist_result=False)(_job)
+        result_of(named(**parameters, return_state=True))
 
 
-def _job(dataset: str, out: str, settings: Settings, model: str | None = None) -> None:
+def _job(dataset: str, out: str, settings: Settings, model: str | None = None) -> Any:
     """One riskweave command."""
-    _BODY.get()()
+    try:
+        return _BODY.get()()
+    except Exception as error:
+        return failed_state(error, settings)
 
 
 def orchestrate(
@@ -66,7 +71,7 @@ def orchestrate(
     context: Any = get_run_context()
     about, own = context.flow_run, uses_own_history()
     entry |= {"flow_run": str(about.id), "flow_run_name": about.name, "attempt": about.run_count}
-    entry["own_history"] = own
+    entry |= {"own_history": own, "history": history_address(own)}
     close_cut_off_runs(own)
     run = OrchestratedRun(Store.chosen(), cluster, progress, request.force, shown)
 
@@ -91,6 +96,12 @@ def orchestrate(
 
 def uses_own_history() -> bool:
     return os.environ.get("RISKWEAVE_HISTORY") == str(home_folder())
+
+
+def history_address(own: bool) -> str:
+    """A hash of where runs are recorded now. The address itself may hold a password."""
+    address = named_database() if own else os.environ.get("PREFECT_API_URL", "").rstrip("/")
+    return fingerprint(address.encode())
 
 
 @contextmanager

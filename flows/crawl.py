@@ -4,6 +4,7 @@ import uuid
 from pathlib import Path
 from typing import Any
 
+from riskweave.artifacts.files import make_folder
 from riskweave.artifacts.outcomes import InputError
 from riskweave.flows.engine.jobs import Outcome
 from riskweave.flows.engine.stages import current_run, stage
@@ -14,8 +15,8 @@ from riskweave.tasks.ingest.forgotten import find_secrets, load_forgotten
 
 
 def crawl(dataset: str, out: str, settings: Settings) -> Outcome:
-    (folder := Path(dataset)).mkdir(parents=True, exist_ok=True)
-    params, secrets = begin_crawl(folder, settings.crawl), find_secrets()
+    folder = make_folder(Path(dataset))
+    params, secrets = begin_crawl(folder, settings.crawl), find_secrets(folder)
     after: Any = uuid.uuid4().hex
     for step in STEPS:
         after = stage(

@@ -4,11 +4,13 @@ from pathlib import Path
 
 import polars as pl
 
-from riskweave.artifacts.files import locked, publish
+from riskweave.artifacts.manifest import check_files, listed_files, own_files, write_files
 from riskweave.artifacts.outcomes import InputError
-from riskweave.flows.engine.jobs import MANIFEST, listed_files, note_files, read_manifest
+from riskweave.artifacts.run_record import RUN_RECORD, encode_record, read_record
+from riskweave.artifacts.unlisted import UNKNOWN_DATA
 from riskweave.flows.engine.stages import Run, fetch, skipped
 from riskweave.flows.inputs import Inputs, open_dataset
+from riskweave.flows.outputs import identify_data, is_result, refuse_inputs
 from riskweave.flows.settings import Settings, change_settings
 from riskweave.tasks.report.exports import (
     describe_nodes,
@@ -31,17 +33,18 @@ def export(
     verdicts: str | None,
 ) -> list[str]:
     """Writes beside the results, and gives a line about each file."""
-    if not (manifest := read_manifest(out)):
-        raise InputError(f"{out} has no {MANIFEST}: give the output folder of a run")
+    if not (record := read_record(out)):
+        raise InputError(f"{out} has no {RUN_RECORD}: give the output folder of a run")
     if unknown := set(formats) - {"csv", "ozone", *_GRAPHS}:
         raise InputError(
             f"there is no format {min(unknown)!r}: choose from csv, gexf, graphml, ozone"
         )
-    names = (name for name in listed_files(out) if name.endswith(".parquet"))
-    tables = {name[:-8]: pl.read_parquet((out / name).read_bytes()) for name in names}
-    files, notes = _spreadsheets(tables) if "csv" in formats else {}, []
+    data, tables, notes = _read_results(out)
+    files = _spreadsheets(tables) if "csv" in formats else {}
+    graphs = [f"network.{name}" for name in _GRAPHS if name in formats]
+    check_files(out, [*files, *graphs, RUN_RECORD])
     if set(formats) - {"csv"}:
-        given = manifest["parameters"]
+        given = record["parameters"]
         if not Path(dataset := dataset or given["dataset"]).exists():
             raise InputError(
                 f"graphs and label records need the run's dataset, and {dataset} does not exist: "
@@ -50,15 +53,39 @@ def export(
         settings = change_settings(
             Settings(), given["settings"], {"verdicts": verdicts} if verdicts else {}
         )
+        refuse_inputs(out, [*files, *graphs], Path(dataset), settings)
+        if graphs and data and identify_data(Path(dataset), settings) != data:
+            raise InputError(
+                f"{dataset} is not the data that the results in {out} were computed from, so a "
+                "graph would mix the two: run again, give that data with --data, or export only csv"
+            )
         with Run().active():
             inputs = open_dataset(dataset, settings)
             files |= _graphs(inputs, tables, _GRAPHS.keys() & formats)
             if "ozone" in formats:
                 records = write_label_records(fetch(inputs.tables["labels"]), labeler or "", value)
-                files["ozone_labels.jsonl"], notes = records.value, records.notes
-    with locked(out):
-        publish(out, files | note_files(manifest, list(files)))
+                files["ozone_labels.jsonl"] = records.value
+                notes += records.notes
+    record["files"] = sorted({*record["files"], *files})
+    write_files(out, files | {RUN_RECORD: encode_record(record)}, dict.fromkeys(files, data))
     return [*(str(out / name) for name in sorted(files)), *notes]
+
+
+def _read_results(out: Path) -> tuple[str, dict[str, pl.DataFrame], list[str]]:
+    """The fingerprint of the results' dataset, their tables, and a note on each one left out."""
+    own, record = own_files(out), read_record(out)
+    names = [name for name in listed_files(out) if name.endswith(".parquet") and is_result(name)]
+    # Only a folder that release 0.2.0 wrote can hold results of several datasets.
+    data = next((own[name] for name in [*record["files"], *names] if own.get(name)), "")
+    tables, notes = {}, []
+    for name in names:
+        if name not in own:
+            notes.append(f"left out: {name}, which was changed after riskweave wrote it")
+        elif own[name] != data or data == UNKNOWN_DATA:
+            notes.append(f"left out: {name}, which an earlier run may have made from other data")
+        else:
+            tables[name.removesuffix(".parquet")] = pl.read_parquet((out / name).read_bytes())
+    return data, tables, notes
 
 
 def _spreadsheets(tables: dict[str, pl.DataFrame]) -> dict[str, bytes]:
@@ -66,8 +93,6 @@ def _spreadsheets(tables: dict[str, pl.DataFrame]) -> dict[str, bytes]:
     return {
         f"{name}.csv": write_safe_csv(table.with_columns(lists).select(~pl.selectors.nested()))
         for name, table in tables.items()
-        # In a folder that is also a dataset, labels.csv beside labels.parquet would be ambiguous.
-        if name not in ("labels", "posts", "edges", "users")
     }
 
 

@@ -26,7 +26,10 @@ def ingest(dataset: str, settings: Settings, labels: bool, posts: Pending | None
     `posts` are some of the dataset's posts. If given, no edge comes from any other post.
     """
     params = settings.data
-    found, secrets = find_sources(Path(dataset), params), find_secrets(params.pseudonymise)
+    found, secrets = (
+        find_sources(Path(dataset), params),
+        find_secrets(Path(dataset), params.pseudonymise),
+    )
     if settings.labels:
         found.tables["labels"] = check_file(Path(settings.labels))
     if settings.verdicts:

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from riskweave.artifacts.outcomes import InputError
-from riskweave.flows.engine.jobs import fingerprint, read_manifest
+from riskweave.artifacts.run_record import read_record
+from riskweave.flows.engine.jobs import fingerprint
 from riskweave.flows.engine.stages import Pending, current_run, fetch, stage
 from riskweave.flows.inputs import Inputs
 from riskweave.flows.results import Results
@@ -17,7 +18,7 @@ from riskweave.tasks.influence.tables import read_scores
 from riskweave.tasks.report.accounts import list_accounts
 from riskweave.tasks.report.exports import write_safe_csv
 from riskweave.tasks.report.overview import gather_report
-from riskweave.tasks.report.page import render_report, top_accounts
+from riskweave.tasks.report.page import render_report
 from riskweave.tasks.report.pictures import count_places, draw_network
 
 _BASELINES = ["post_count", "words", "profile", "peers"]
@@ -43,7 +44,7 @@ def compare_with_earlier(i: Inputs, scores: Pending, model: str) -> Results:
     if i.settings.since:
         if not ((folder := Path(i.settings.since)) / "scores.parquet").is_file():
             raise InputError(f"{folder} holds no scores to compare with")
-        same_model = read_manifest(folder).get("model") == model
+        same_model = read_record(folder).get("model") == model
         results["changes"] = stage(
             list_changes, scores, stage(read_scores, folder / "scores.parquet"), same_model
         )
@@ -92,7 +93,11 @@ def report_files(
     page = {"report.html": render_report(content, facts, fingerprint(dataset.encode())[:16])}
     if (scores := files.get("scores.parquet")) is None:
         return page
-    run.show_table("Top accounts", top_accounts(scores))
+    counts = {"scored": len(scores), "flagged": (scores["label"] == "risky").sum()}
+    if (changes := files.get("changes.parquet")) is not None:
+        counts["newly flagged"] = changes["newly_flagged"].sum()
+    # Counts only: no id or post goes into Prefect's database.
+    run.show_table("Accounts", [{"accounts": k, "count": f"{n:,}"} for k, n in counts.items()])
     run.show_table(
         "Held-out metrics",
         [
@@ -100,6 +105,4 @@ def report_files(
             for name, v in facts["held_out"].items()
         ],
     )
-    if (changes := files.get("changes.parquet")) is not None:
-        run.show_table("Newly flagged", top_accounts(changes.filter("newly_flagged")))
     return page | {"scores.csv": write_safe_csv(scores)}

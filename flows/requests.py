@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from riskweave.artifacts import ledger
-from riskweave.artifacts.files import hash_file
+from riskweave.artifacts.files import hash_file, make_folder
 from riskweave.artifacts.model_folder import find_model, read_model
 from riskweave.artifacts.outcomes import InputError
 from riskweave.flows.engine.jobs import Wiring
 from riskweave.flows.methods import views_of
+from riskweave.flows.outputs import check_output
 from riskweave.flows.settings import SETTINGS_FILE, Settings, change_settings, read_settings
 from riskweave.tasks.context.lexicon import CRITERIA_SETS
-from riskweave.tasks.ingest.discover import find_sources
-from riskweave.tasks.ingest.forgotten import find_secrets
+from riskweave.tasks.ingest.forgotten import anyone_forgotten
 
 _MODULES = {
     "run": "detect",
@@ -23,7 +23,6 @@ _MODULES = {
     "rescore": "watch",
     "recrawl": "watch",
 }
-_CRAWLS = ("crawl", "recrawl")
 # What describes the data at hand or the review, and so is not fixed by a saved model.
 _FREE_WHEN_SCORING = {"part_mb", "description", "data", "decision", "since"}
 _PATHS = """labels verdicts since label.keywords label.reference evaluation.test influence.scores
@@ -57,8 +56,6 @@ def prepare(request: Request) -> dict[str, Any]:
     dataset, out = Path(request.dataset), Path(request.out)
     given = [{key: value for key, value in c.items() if value is not None} for c in request.changes]
     settings = settle_settings(dataset, given, Path(request.folder))
-    if request.job not in _CRAWLS:
-        find_sources(dataset, settings.data)
     parameters: dict[str, Any] = {"dataset": str(dataset), "out": str(out), "settings": settings}
     if request.model is not None:
         path = find_model(Path(request.model))
@@ -69,8 +66,9 @@ def prepare(request: Request) -> dict[str, Any]:
         parameters |= {"model": str(path), "settings": for_scoring(path, settings)}
     if not views_of(parameters["settings"]):
         raise InputError(f"{settings.method} has no view for the aspects {settings.aspects}")
+    check_output(request.job, dataset, out, parameters["settings"])
     try:
-        out.mkdir(parents=True, exist_ok=True)
+        make_folder(out)
     except OSError as error:
         raise InputError(f"cannot write to {out}: {error.strerror}") from error
     return parameters
@@ -100,7 +98,7 @@ def for_scoring(model: Path, asked: Settings) -> Settings:
 
 
 def _refuse_withdrawn(model: Path) -> None:
-    if find_secrets():
+    if anyone_forgotten():
         name = hash_file(model)
         made = [
             entry for entry in ledger.entries() if entry.get("trained") and entry["model"] == name

@@ -6,7 +6,7 @@
 from pathlib import Path
 
 from riskweave.artifacts.codec import encode
-from riskweave.artifacts.files import publish
+from riskweave.artifacts.manifest import write_files
 from riskweave.artifacts.model_folder import MODEL_FILE, read_model
 from riskweave.flows.crawl import crawl
 from riskweave.flows.detect import run, score
@@ -60,7 +60,7 @@ def rescore(dataset: str, out: str, settings: Settings) -> Outcome:
     if trained := not model.is_file():
         fetch(open_dataset(dataset, settings).tables["labels"])
         first = retrain(dataset, out, settings)
-        publish(
+        write_files(
             folder,
             {name: content for name, content in first.files.items() if name.startswith("../")},
         )
@@ -70,7 +70,7 @@ def rescore(dataset: str, out: str, settings: Settings) -> Outcome:
 
 
 def recrawl(dataset: str, out: str, settings: Settings) -> Outcome:
-    publish(Path(dataset), crawl(dataset, dataset, settings).files)
+    write_files(Path(dataset), crawl(dataset, dataset, settings).files)
     return rescore(dataset, out, settings)
 
 

@@ -1,24 +1,27 @@
 """A job: a wiring function whose results are published together, with a run.json."""
 
 import hashlib
-import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from riskweave.artifacts import ledger
 from riskweave.artifacts.codec import FORMAT_VERSION
-from riskweave.artifacts.files import hash_file, home_folder, locked, publish
-from riskweave.artifacts.outcomes import RiskweaveError
+from riskweave.artifacts.files import hash_file
+from riskweave.artifacts.home import home_folder
+from riskweave.artifacts.manifest import listed_files, write_files
+from riskweave.artifacts.outcomes import InputError, RiskweaveError
+from riskweave.artifacts.run_record import FAILURE_RECORD, RUN_RECORD, encode_record, read_record
 from riskweave.artifacts.store import Damaged
 from riskweave.flows.engine.keys import code_fingerprint
 from riskweave.flows.engine.replay import Miss
 from riskweave.flows.engine.stages import Run
+from riskweave.flows.outputs import CRAWLS, identify_data, is_result, outdated_results
 
-MANIFEST = "run.json"
 _WHEN_STOPPED = {"waiting": "skipped", "running": "failed"}
 
 
@@ -35,56 +38,56 @@ Wiring = Callable[..., Outcome]
 
 
 def perform(wiring: Wiring, parameters: dict[str, Any], run: Run, entry: ledger.Entry) -> None:
-    out = Path(parameters["out"])
+    out, job = Path(parameters["out"]), entry["request"]["job"]
+    identify = partial(identify_data, Path(parameters["dataset"]), parameters["settings"])
+    data = "" if job in CRAWLS else identify()  # a crawl's dataset is known only afterwards
 
-    def conclude(outcome: Outcome) -> None:
-        entry["keys"], entry["state"] = sorted(run.keys), outcome.facts["state"]
-        entry.update({name: outcome.facts.get(name) for name in ("model", "trained")})
-        manifest = _describe(wiring, run, entry) | outcome.facts | {"parameters": parameters}
-        with locked(out):
-            for draft in out.glob(".*.draft"):
-                draft.unlink()
-            written = sorted(name for name in outcome.files if not name.startswith(".."))
-            earlier = sorted(name for name in set(listed_files(out)) - set(written))
-            manifest |= {"files": written, "earlier_files": earlier, "stages": _stages(run)}
-            text = json.dumps(
-                manifest, indent=2, default=lambda model: model.model_dump(mode="json")
-            )
-            publish(out, outcome.files | {MANIFEST: text.encode()})
+    def describe(facts: dict[str, Any]) -> dict[str, Any]:
+        entry["keys"], entry["state"] = sorted(run.keys), facts["state"]
+        entry.update({name: facts.get(name) for name in ("data", "model", "trained")})
+        about = _describe(wiring, run, entry) | {"parameters": parameters}
+        return about | facts | {"stages": _stages(run)}
 
     with ledger.running(entry), run.active():
         try:
             outcome = _wire(wiring, parameters, run)
-            conclude(Outcome({"state": "completed"} | outcome.facts, outcome.files))
+            data = data or ("" if job == "crawl" else identify())
+            record = describe({"state": "completed", "data": data} | outcome.facts)
+            _write_results(job, out, record, outcome.files)
         except Miss:
             raise
         except BaseException as error:
             if isinstance(error, RiskweaveError) and run.resumable:
                 _say_how_to_resume(error, run, entry)
-            with suppress(OSError):
-                conclude(Outcome({"state": "failed", "error": str(error) or "stopped"}))
+            with suppress(OSError, InputError):
+                _write_failure(out, describe({"state": "failed", "error": str(error) or "stopped"}))
             raise
 
 
-def read_manifest(out: Path) -> dict[str, Any]:
-    try:
-        manifest = json.loads((out / MANIFEST).read_bytes())
-    except (OSError, ValueError):
-        return {}
-    return manifest if isinstance(manifest, dict) and "riskweave" in manifest else {}
+def _write_results(job: str, out: Path, record: dict[str, Any], files: dict[str, Any]) -> None:
+    data = record["data"]
+    outdated = outdated_results(job, out, data) if data else []
+    written = sorted(name for name in files if not name.startswith(".."))
+    earlier = _result_files(out) - {*written, *outdated}
+    record |= {"files": written, "earlier_files": sorted(earlier)}
+    write_files(
+        out,
+        files | {RUN_RECORD: encode_record(record)},
+        dict.fromkeys(filter(is_result, files), data),
+        remove=[*outdated, FAILURE_RECORD],
+    )
 
 
-def listed_files(out: Path) -> list[str]:
-    """The files in `out` that runs wrote."""
-    manifest = read_manifest(out)
-    names = manifest.get("files", []) + manifest.get("earlier_files", [])
-    return [n for n in names if (out / n).resolve().is_relative_to(out) and (out / n).is_file()]
+def _write_failure(out: Path, record: dict[str, Any]) -> None:
+    """The record of the folder's results stays, if there is one."""
+    text = encode_record(record | {"files": [], "earlier_files": sorted(_result_files(out))})
+    keeps_results = read_record(out).get("state") == "completed"
+    write_files(out, {FAILURE_RECORD: text} | ({} if keeps_results else {RUN_RECORD: text}))
 
 
-def note_files(manifest: dict[str, Any], names: list[str]) -> dict[str, bytes]:
-    """run.json with further files listed."""
-    files = sorted({*manifest["files"], *names})
-    return {MANIFEST: json.dumps(manifest | {"files": files}, indent=2).encode()}
+def _result_files(out: Path) -> set[str]:
+    model = (f"model/{name}" for name in listed_files(out / "model"))
+    return {*listed_files(out), *model} - {RUN_RECORD, FAILURE_RECORD}
 
 
 def _wire(
@@ -116,7 +119,7 @@ def _say_how_to_resume(error: RiskweaveError, run: Run, entry: ledger.Entry) -> 
 
 def _describe(wiring: Wiring, run: Run, entry: ledger.Entry) -> dict[str, Any]:
     own = home_folder()
-    read = (path for path in sorted(run.files) if path.is_file() and path.parent != own)
+    read = (path for path in sorted(run.files) if path.is_file() and not path.is_relative_to(own))
     return {
         "format": FORMAT_VERSION,
         "riskweave": version("riskweave"),

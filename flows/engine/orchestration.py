@@ -24,6 +24,7 @@ from riskweave.artifacts.outcomes import InputError, RiskweaveError
 from riskweave.artifacts.store import Ref, Store
 from riskweave.flows.engine.calls import Call
 from riskweave.flows.engine.keys import cache_key
+from riskweave.flows.engine.redaction import failed_state, redact_text, result_of
 from riskweave.flows.engine.stages import Pending, Record, Run
 from riskweave.tasks.memory import return_memory
 
@@ -61,7 +62,7 @@ class Order:
 
 
 def _may_pass(_task: Any, _run: Any, state: State) -> bool:
-    error = state.data
+    error = getattr(state.data, "error", None)
     return (
         isinstance(error, ConnectionError | TimeoutError) or getattr(error, "errno", 0) in _PASSING
     )
@@ -75,9 +76,12 @@ def _may_pass(_task: Any, _run: Any, state: State) -> bool:
     retry_condition_fn=_may_pass,
 )
 def _run_stage(order: Order) -> State:
-    ref, seconds = order.fulfil()
+    try:
+        ref, seconds = order.fulfil()
+    except Exception as error:
+        return failed_state(error)
     name = "Skipped" if ref.skipped else "Completed" if seconds else "Cached"
-    return Completed(name=name, message=ref.skipped or None, data=(ref, seconds))
+    return Completed(name=name, message=redact_text(ref.skipped) or None, data=(ref, seconds))
 
 
 def _fulfil(call: Call, key: str, store: Store, forced: bool = False) -> tuple[Ref, float]:
@@ -174,7 +178,7 @@ class OrchestratedRun(Run):
         self._states[call.name] = state
         with self._showing:
             self.ended += 1
-        ref, record.seconds = state.result()
+        ref, record.seconds = result_of(state)
         record.state = "completed" if miss else "cached"
         return ref
 

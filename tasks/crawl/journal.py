@@ -116,6 +116,18 @@ class Journal:
             if forgotten.has(since or "") or forgotten.has(newest or ""):
                 self.run("delete from lists where kind = ? and subject = ?", [kind, subject])
 
+    def everyone(self) -> list[pl.DataFrame]:
+        """Every account and text in the journal, also those that `tables` leaves out."""
+        queries = {
+            ("user_id", "username"): "select id, json_extract(row, '$.username') from people",
+            ("target",): "select distinct target from edges",
+            ("text",): "select json_extract(row, '$.text') from posts",
+        }
+        return [
+            pl.DataFrame(self.run(query).fetchall(), dict.fromkeys(names, pl.String), orient="row")
+            for names, query in queries.items()
+        ]
+
     def authors(self) -> list[tuple[str, str]]:
         return self.run("select id, key from people where author order by id").fetchall()
 

@@ -1,17 +1,21 @@
 """Which file of a dataset holds what."""
 
-import json
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from riskweave.artifacts.manifest import listed_files
 from riskweave.artifacts.outcomes import InputError
+from riskweave.artifacts.run_record import RUN_RECORD
 from riskweave.tasks.ingest.exports import convokit, immense
 from riskweave.tasks.ingest.exports.reader import export_format
 from riskweave.tasks.ingest.formats import EDGE_LISTS, FORMATS, read_delimited, read_edge_list
 from riskweave.tasks.ingest.schema import TABLES, DataParams, missing_columns
 from riskweave.tasks.ingest.streams import open_text, read_lines, split_name
+
+# What `crawl`, `label` and `demo` write is data, not a result.
+_WRITTEN_TABLES = {f"{name}.parquet" for name in TABLES}
 
 
 @dataclass
@@ -20,6 +24,10 @@ class Sources:
     exports: list[Path] = field(default_factory=list)
     verdicts: list[Path] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
+
+    def data_files(self) -> list[Path]:
+        """Every file that is read, except labels and verdicts."""
+        return [path for name, path in self.tables.items() if name != "labels"] + self.exports
 
 
 def find_sources(dataset: Path, params: DataParams) -> Sources:
@@ -82,14 +90,7 @@ def check_file(path: Path) -> Path:
 
 def _data_files(folder: Path) -> list[Path]:
     """Without hidden files, and without results where this is also an output folder."""
-    results = {"run.json"}
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        manifest = json.loads((folder / "run.json").read_bytes())
-        results |= {
-            n
-            for n in manifest["files"] + manifest["earlier_files"]
-            if split_name(Path(n))[0] not in TABLES
-        }
+    results = {RUN_RECORD, *(n for n in listed_files(folder) if n not in _WRITTEN_TABLES)}
     paths = (path for path in sorted(folder.iterdir()) if path.is_file() and path.suffix)
     return [path for path in paths if path.name[0] not in ".~" and path.name not in results]
 

@@ -7,26 +7,50 @@ from pathlib import Path
 
 import polars as pl
 
-from riskweave.artifacts.files import home_folder, home_secret, publish
+from riskweave.artifacts.files import write_atomically
+from riskweave.artifacts.home import home_folder, home_secret, is_temporary
 from riskweave.artifacts.outcomes import InputError
 
 MENTION = r"(?:\B@|\bu/)\w(?:[\w.-]*\w)?(?:@\w[\w.-]*\w)?"
 PSEUDONYM = r"^(p_[0-9a-f]{20})(_[0-9a-f]{6})?$"
 _IS_PSEUDONYM, _MENTION = re.compile(PSEUDONYM).match, re.compile(MENTION)
-_FORGOTTEN, _FORMAT = "forgotten", "format 1"
+_FORGOTTEN, _FORGOTTEN_IN, _FORMAT = "forgotten", "forgotten-in", "format 1"
+IN_MEMORY = Path("tables given from Python")
+"""Stands for every dataset of DataFrames, since those have no lasting path."""
 
 Secrets = dict[str, Path]
-"""The file of the ``key``, if pseudonyms or forgetting need it, and that of the ``forgotten``."""
+"""The file of the ``key``, if pseudonyms or forgetting need it, and any lists of the forgotten."""
 
 
-def find_secrets(pseudonymise: bool = False) -> Secrets:
-    if (forgotten := home_folder() / _FORGOTTEN).exists():
-        if not (key := forgotten.with_name("key")).exists():
-            raise InputError(
-                f"{key} is missing, and {forgotten} cannot be read without it: restore it"
-            )
-        return {"key": key, "forgotten": forgotten}
-    return {"key": home_secret("key")} if pseudonymise else {}
+def lasting_path(dataset: Path) -> Path:
+    return IN_MEMORY if is_temporary(dataset) else dataset
+
+
+def list_path(dataset: Path | None) -> Path:
+    """The list of those forgotten in `dataset` alone or, with None, in every dataset."""
+    if dataset is None:
+        return home_folder() / _FORGOTTEN
+    name = hashlib.sha256(bytes(lasting_path(dataset))).hexdigest()
+    return home_folder() / _FORGOTTEN_IN / name
+
+
+def anyone_forgotten() -> bool:
+    return any((home_folder() / name).exists() for name in (_FORGOTTEN, _FORGOTTEN_IN))
+
+
+def find_secrets(dataset: Path | None = None, pseudonymise: bool = False) -> Secrets:
+    """The secrets that apply to `dataset`. A single file follows the list of its folder too."""
+    lists = {"forgotten": list_path(None)}
+    if dataset:
+        lists["forgotten here"] = list_path(dataset)
+        lists |= {"forgotten in folder": list_path(dataset.parent)} if dataset.is_file() else {}
+    if anyone_forgotten() and not (key := home_folder() / "key").exists():
+        raise InputError(
+            f"{key} is missing, and the list of forgotten users cannot be read without it: "
+            "restore it"
+        )
+    lists = {name: path for name, path in lists.items() if path.exists()}
+    return {"key": home_secret("key"), **lists} if lists or pseudonymise else {}
 
 
 @dataclass(frozen=True)
@@ -64,8 +88,11 @@ class Forgotten:
         }
         return Forgotten(self.key, self.listed | set(map(self.pseudonym, ids)) | mentions)
 
-    def save(self) -> None:
-        publish(home_folder(), {_FORGOTTEN: "\n".join([_FORMAT, *sorted(self.listed)]).encode()})
+    def save(self, dataset: Path | None) -> None:
+        """Add these people to the list of `dataset` or, with None, of every dataset."""
+        path = list_path(dataset)
+        listed = self.listed.union(_read_list(path) if path.exists() else ())
+        write_atomically(path, "\n".join([_FORMAT, *sorted(listed)]).encode())
 
     def _hash(self, name: str, size: int) -> str:
         return hashlib.blake2b(
@@ -75,9 +102,12 @@ class Forgotten:
 
 def load_forgotten(secrets: Secrets) -> Forgotten:
     key = secrets["key"].read_bytes().strip() if secrets else b""
-    version, *listed = (
-        secrets["forgotten"].read_text().splitlines() if "forgotten" in secrets else [_FORMAT]
-    )
+    lists = (_read_list(path) for name, path in secrets.items() if name != "key")
+    return Forgotten(hashlib.sha512(key).digest(), frozenset().union(*lists))
+
+
+def _read_list(path: Path) -> list[str]:
+    version, *listed = path.read_text().splitlines()
     if version != _FORMAT:
-        raise InputError(f"{secrets['forgotten']} is of another format: upgrade riskweave")
-    return Forgotten(hashlib.sha512(key).digest(), frozenset(listed))
+        raise InputError(f"{path} is of another format: upgrade riskweave")
+    return listed

@@ -1,7 +1,6 @@
 """Tables in memory as a dataset, so that they are read by the same rules as files."""
 
 import os
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from riskweave.artifacts.home import temporary_folder
 from riskweave.artifacts.outcomes import InputError
 from riskweave.tasks.ingest.schema import TABLES
 
@@ -19,7 +19,7 @@ def as_path(data: Any) -> Iterator[Any]:
     if isinstance(data, str | os.PathLike):
         yield data
         return
-    with tempfile.TemporaryDirectory(prefix="riskweave-") as folder:
+    with temporary_folder() as folder:
         for name, frame in (data if isinstance(data, Mapping) else {"posts": data}).items():
             if name not in TABLES:
                 raise InputError(f"there is no table {name!r}: choose from {', '.join(TABLES)}")

@@ -9,10 +9,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from riskweave.artifacts.files import publish
+from riskweave.artifacts.manifest import check_files, write_files
 from riskweave.artifacts.outcomes import InputError
+from riskweave.artifacts.unlisted import GENERATED
 
-_SETTINGS = b'description = "A synthetic network: every account and post is generated."\n'
+_FILES = {name: f"{name}.parquet" for name in ("posts", "edges", "labels")}
+_FILES["truth"] = "planted/truth.parquet"
 
 # Model-written word lists.
 _EVERYDAY = """the a and with after before today again really maybe garden coffee train bread river
@@ -35,14 +37,13 @@ def write_network(folder: Path, users: int, seed: int, **sizes: float) -> Path:
     if not 100 <= users <= 5_000_000 or seed < 0:
         raise InputError("a generated network needs 100 to 5,000,000 users and a seed from 0 up")
     settings = folder / "riskweave.toml"
-    generated = settings.is_file() and _SETTINGS in settings.read_bytes()
-    if not generated:
-        if folder.exists() and any(folder.iterdir()):
-            raise InputError(f"{folder} holds other data: choose another output folder")
-        publish(folder, {settings.name: _SETTINGS})
+    generated = settings.is_file() and GENERATED in settings.read_bytes()
+    if not generated and folder.exists() and any(folder.iterdir()):
+        raise InputError(f"{folder} holds other data: choose another output folder")
+    check_files(folder, _FILES.values())
     tables = generate_network(users, seed, **sizes)
-    tables["planted/truth"] = tables.pop("truth")
-    publish(folder, {f"{name}.parquet": rows for name, rows in tables.items()})
+    files = {} if generated else {settings.name: GENERATED}
+    write_files(folder, {**files, **{_FILES[name]: rows for name, rows in tables.items()}})
     return folder
 
 

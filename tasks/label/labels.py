@@ -10,8 +10,6 @@ from scipy import sparse
 
 from riskweave.artifacts.outcomes import InputError, Noted
 from riskweave.artifacts.params import Params
-from riskweave.tasks.ingest.formats import read_cells
-from riskweave.tasks.ingest.schema import LABELLING_RULES
 from riskweave.tasks.ingest.streams import split_name
 from riskweave.tasks.ingest.users import positions
 from riskweave.tasks.matrices import binary
@@ -43,18 +41,10 @@ class LabelParams(Params):
 
 
 def check_target(target: Path) -> None:
-    """Labels that people gave are never replaced, nor made ambiguous by a second labels file."""
+    """A second labels file in the folder would make the one at `target` ambiguous."""
     for path in target.parent.iterdir():
-        if split_name(path)[0] == "labels" and not (path == target and _made_by_rule(path)):
+        if split_name(path)[0] == "labels" and path != target:
             raise InputError(f"{path} holds labels that no rule made: choose another --out")
-
-
-def _made_by_rule(path: Path) -> bool:
-    rows = read_cells(path, lambda header: []).rows
-    return (
-        "rule" in rows.columns
-        and rows["rule"].is_in(LABELLING_RULES).all(ignore_nulls=False) is True
-    )
 
 
 def cut_scores(scores: np.ndarray, users: pl.Series, params: LabelParams) -> pl.DataFrame:

@@ -83,6 +83,6 @@ def test_reports_on_rule_labels_say_what_their_figures_mean(label, tables, quick
 
 def test_peoples_own_labels_are_never_replaced(dataset):
     before = (dataset / "labels.parquet").read_bytes()
-    with pytest.raises(InputError, match="no rule made"):
+    with pytest.raises(InputError, match="not written by riskweave"):
         riskweave.label(dataset, dataset, rule="sentiment", direct=True)
     assert (dataset / "labels.parquet").read_bytes() == before

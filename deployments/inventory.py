@@ -1,0 +1,204 @@
+"""An inventory of the places that hold users' data: datasets, stored tables and result folders."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from riskweave.artifacts import ledger
+from riskweave.artifacts.home import is_temporary
+from riskweave.artifacts.manifest import MANIFEST, listed_files, own_files
+from riskweave.artifacts.model_folder import MODEL_FILE
+from riskweave.artifacts.outcomes import RiskweaveError
+from riskweave.artifacts.run_record import FAILURE_RECORD, RUN_RECORD, read_record
+from riskweave.artifacts.store import Ref, Store
+from riskweave.artifacts.unlisted import UNKNOWN_DATA
+from riskweave.flows.engine.stages import Run, fetch, skipped
+from riskweave.flows.ingest import ingest
+from riskweave.flows.outputs import CRAWL_TABLES
+from riskweave.flows.requests import settle_settings
+from riskweave.flows.settings import Settings, change_settings
+from riskweave.tasks.crawl.journal import JOURNAL, open_journal
+from riskweave.tasks.ingest.forgotten import Forgotten
+from riskweave.tasks.ingest.traces import People
+
+LABELS = "labels.parquet"
+_SERVED_JOBS = ("retrain", "rescore", "recrawl")
+_UNREADABLE = (RiskweaveError, OSError, pl.exceptions.PolarsError)
+
+
+@dataclass(frozen=True)
+class Place:
+    """Some tables, and the datasets that they may have come from, the likeliest first."""
+
+    datasets: tuple[Path, ...]
+    people: People
+
+
+@dataclass(frozen=True)
+class Folder(Place):
+    """The files of one folder that came from the same data."""
+
+    path: Path
+    files: list[str]
+    runs: list[ledger.Entry]
+
+
+class Inventory:
+    """`datasets` and `folders` are searched besides those that the ledger knows."""
+
+    def __init__(
+        self, store: Store, key: Forgotten, datasets: list[Path], folders: list[Path]
+    ) -> None:
+        self.store, self.key, self.entries = store, key, ledger.entries()
+        self.records = {k: record for k in store.listing("results") if (record := store.record(k))}
+        self._stored = cache(self._read_stored)
+        self._settings: dict[Path, Settings] = {}
+        self.runs = {entry["id"]: self._search_run(entry) for entry in self.entries}
+        for dataset in datasets:
+            self._settings.setdefault(dataset, _settings_of(dataset, [], dataset))
+        self.crawls = {
+            folder: Place((folder,), self._index(_read_journal(folder)))
+            for folder in [*self._settings, *folders]
+            if (folder / JOURNAL).is_file()
+        }
+        self.sources = [
+            Place((dataset,), self._index(_read_dataset(dataset, settings)))
+            for dataset, settings in self._settings.items()
+        ]
+        self.paths = self._find_folders(folders)
+        self.folders = [found for path in self.paths for found in self._search_folder(path)]
+
+    def places(self) -> list[Place]:
+        """The last is what killed runs stored, which no entry of the ledger names."""
+        claimed = {key for entry in self.entries for key in entry["keys"]}
+        left = People.together([self._stored(key) for key in self.records.keys() - claimed])
+        killed = sorted(self.entries, key=lambda entry: "state" in entry)
+        datasets = (*(dataset_of(entry) for entry in killed), Path(self.store.url))
+        places = [*self.sources, *self.crawls.values(), *self.runs.values(), *self.folders]
+        return [*places, Place(datasets, left)]
+
+    def same_data(self) -> dict[Path, frozenset[Path]]:
+        """For each dataset, those that are the same one: copies, and a folder's single files."""
+        import networkx as nx
+
+        paths = {dataset for place in self.places() for dataset in place.datasets}
+        graph = nx.Graph(
+            (path, path.parent if path.parent in paths and path.is_file() else path)
+            for path in paths
+        )
+        for entry in self.entries:
+            if entry.get("data"):
+                graph.add_edge(dataset_of(entry), entry["data"])
+            if is_temporary(dataset_of(entry)):  # DataFrames go by their output folder
+                graph.add_edge(dataset_of(entry), entry["request"]["out"])
+        groups = (frozenset(group & paths) for group in nx.connected_components(graph))
+        return {path: group for group in groups for path in group}
+
+    def _index(self, tables: Iterator[pl.DataFrame]) -> People:
+        return People.in_tables(tables, self.key)
+
+    def _read_stored(self, key: str) -> People:
+        """Only tables that were read from files: all others were computed from those."""
+        value, record = None, self.records.get(key)
+        with suppress(RiskweaveError):
+            if record and record["from_files"] and record["ref"]["digest"]:
+                value = self.store.get(Ref.parse(record["ref"]))
+        tables = value.values() if isinstance(value, dict) else [value]
+        return self._index(table for table in tables if isinstance(table, pl.DataFrame))
+
+    def _search_run(self, entry: ledger.Entry) -> Place:
+        dataset, asked = dataset_of(entry), entry["request"]
+        settings = _settings_of(dataset, asked["changes"], Path(asked["folder"]))
+        datasets = [
+            dataset,
+            *([Path(test).resolve()] if (test := settings.evaluation.test) else []),
+        ]
+        self._settings |= dict.fromkeys(datasets, settings)
+        read = [key for key in entry["keys"] if self.records.get(key, {}).get("from_files")]
+        return Place(tuple(datasets), People.together(list(map(self._stored, read))))
+
+    def _find_folders(self, named: list[Path]) -> list[Path]:
+        outs = {Path(entry["request"]["out"]) for entry in self.entries}
+        trees = {*named, *filter(None, map(_served_folder, self.entries))}
+        found = outs | trees | {path.parent for tree in trees for path in tree.rglob(MANIFEST)}
+        return sorted(filter(Path.is_dir, found | {folder / "model" for folder in found}))
+
+    def _search_folder(self, path: Path) -> Iterator[Folder]:
+        names, record = listed_files(path), read_record(path)
+        if MODEL_FILE in names:
+            return
+        runs = [
+            entry
+            for entry in reversed(self.entries)
+            if entry["request"]["out"] == str(path) or entry["id"] == record.get("id")
+        ]
+        served = [e for e in reversed(self.entries) if _served_folder(e) in path.parents]
+
+        def folder(files: list[str], datasets: list[Path]) -> Folder:
+            people = self._index(_read_results(path, files))
+            return Folder(tuple(dict.fromkeys(datasets or [path])), people, path, files, runs)
+
+        def source(of: dict[str, Any]) -> list[Path]:
+            run = self.runs.get(of["id"])
+            return list(run.datasets) if run else [Path(of["parameters"]["dataset"])]
+
+        datasets = source(record) if record else [dataset_of(e) for e in runs or served]
+        if LABELS in names:
+            labelled = [dataset_of(entry) for entry in runs if entry["request"]["job"] == "label"]
+            yield folder([LABELS], labelled or datasets)
+        if failure := read_record(path, FAILURE_RECORD):
+            yield folder([FAILURE_RECORD], source(failure))
+        if UNKNOWN_DATA in own_files(path).values():
+            datasets += map(dataset_of, runs)
+        apart = {LABELS, FAILURE_RECORD, *(CRAWL_TABLES if path in self.crawls else ())}
+        if rest := [name for name in names if name not in apart]:
+            yield folder(rest, datasets)
+
+
+def dataset_of(entry: ledger.Entry) -> Path:
+    return Path(entry["request"]["dataset"])
+
+
+def _served_folder(entry: ledger.Entry) -> Path | None:
+    """The folder of all a served dataset's results, if this was one of its runs."""
+    return Path(entry["request"]["out"]).parent if entry["request"]["job"] in _SERVED_JOBS else None
+
+
+def _settings_of(dataset: Path, changes: list[dict[str, Any]], folder: Path) -> Settings:
+    given = [{key: value for key, value in c.items() if value is not None} for c in changes]
+    try:
+        return settle_settings(dataset, given, folder)
+    except _UNREADABLE:
+        return Settings()
+
+
+def _read_dataset(dataset: Path, settings: Settings) -> Iterator[pl.DataFrame]:
+    """The tables as they are now, since a direct run stores none. Labels may be what is broken."""
+    plain = change_settings(settings, {"data.pseudonymise": False, "data.derive_edges": False})
+    for labels in (True, False):
+        with suppress(*_UNREADABLE), Run().active():
+            tables = ingest(str(dataset), plain, labels).values()
+            return iter([fetch(table) for table in tables if not skipped(table)])
+    return iter(())
+
+
+def _read_journal(folder: Path) -> Iterator[pl.DataFrame]:
+    with suppress(RiskweaveError), open_journal(folder) as journal:
+        return iter(journal.everyone())
+    return iter(())
+
+
+def _read_results(folder: Path, names: list[str]) -> Iterator[pl.DataFrame]:
+    for name in names:
+        with suppress(*_UNREADABLE):
+            if name.endswith(".parquet"):
+                yield pl.read_parquet((folder / name).read_bytes())
+            elif name in (RUN_RECORD, FAILURE_RECORD):  # an error quotes the row at fault
+                quoted = re.findall(r"'([^']+)'", read_record(folder, name).get("error", ""))
+                yield pl.DataFrame({"user_id": quoted}, {"user_id": pl.String})
