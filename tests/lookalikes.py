@@ -147,3 +147,104 @@ def convokit_post(post):
         "conversation_id": (post.parent or post).id,
         "reply-to": post.parent and post.parent.id,
     }
+
+
+def telegram_post(post, **more):
+    found = {
+        "id": int(post.id),
+        "type": "message",
+        "date": "1999-01-01T00:00:00",  # in the exporter's time zone
+        "date_unixtime": str(int(post.time.timestamp())),
+        "from": f"Name {post.user}",
+        "from_id": f"user{post.user}",
+        "text": [post.text[:1], {"type": "bold", "text": post.text[1:]}],
+    }
+    return found | ({"reply_to_message_id": int(post.parent.id)} if post.parent else {}) | more
+
+
+def telegram_chat(messages, id=7):
+    return {"name": "Tea", "type": "public_supergroup", "id": id, "messages": list(messages)}
+
+
+def discord_user(user):
+    return {"id": user, "name": f"n{user}", "discriminator": "0000", "nickname": f"Nick {user}"}
+
+
+def discord_post(post, **more):
+    found = {
+        "id": post.id,
+        "type": "Reply" if post.parent else "Default",
+        "timestamp": post.time.isoformat(),
+        "content": post.text,
+        "author": discord_user(post.user),
+        "embeds": [],
+        "mentions": [discord_user(post.parent.user)] if post.parent else [],
+    }
+    return found | ({"reference": {"messageId": post.parent.id}} if post.parent else {}) | more
+
+
+def discord_channel(messages):
+    return {"guild": {"id": "1"}, "channel": {"id": "5"}, "messages": list(messages), "count": 1}
+
+
+def discord_row(post):
+    return {
+        "AuthorID": post.user,
+        "Author": f"n{post.user}#0042",
+        "Date": f"{post.time:%Y-%m-%dT%H:%M:%S}.0000000+00:00",
+        "Content": post.text,
+        "Attachments": "",
+        "Reactions": "",
+    }
+
+
+def youtube_comment(post):
+    snippet = {
+        "textDisplay": html.escape(post.text).replace("\n", "<br>"),
+        "authorDisplayName": f"@n{post.user}",
+        "authorChannelId": {"value": f"UC{post.user}"},
+        "publishedAt": f"{post.time:%Y-%m-%dT%H:%M:%S}Z",
+    }
+    parent = {"parentId": post.parent.id} if post.parent else {}
+    return {"kind": "youtube#comment", "id": post.id, "snippet": snippet | parent}
+
+
+def youtube_page(top, *replies):
+    thread = {
+        "id": top["id"],
+        "snippet": {"videoId": "video-00001", "topLevelComment": top},
+        "replies": {"comments": list(replies)},
+    }
+    return {"kind": "youtube#commentThreadListResponse", "items": [thread]}
+
+
+def ytdlp_comment(post):
+    return {
+        "id": post.id,
+        "parent": post.parent.id if post.parent else "root",
+        "text": post.text,
+        "author_id": f"UC{post.user}",
+        "author": f"@n{post.user}",
+        "timestamp": int(post.time.timestamp()),
+    }
+
+
+def ytdlp_video(comments):
+    return {
+        "id": "video-00001",
+        "formats": [{}],
+        "comments": list(comments),
+        "extractor": "youtube",
+    }
+
+
+def youtube_row(post):
+    return {
+        "id": post.id,
+        "publishedAt": f"{post.time:%F %T}",
+        "authorName": f"@n{post.user}",
+        "text": post.text,
+        "authorChannelId": f"UC{post.user}",
+        "isReply": int(bool(post.parent)),
+        "isReplyTo": post.parent.id if post.parent else "",
+    }

@@ -22,6 +22,11 @@ Secrets = dict[str, Path]
 """The file of the ``key``, if pseudonyms or forgetting need it, and any lists of the forgotten."""
 
 
+def as_mention(name: str) -> str:
+    """Spell a name as one word that can follow an @: ``Ann Lee`` gives ``Ann_Lee``."""
+    return name if _MENTION.fullmatch(f"@{name}") else "_".join(re.findall(r"\w+", name))
+
+
 def lasting_path(dataset: Path) -> Path:
     return IN_MEMORY if is_temporary(dataset) else dataset
 

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from riskweave.tasks.ingest.exports.items import Item, Record, post
 
 NAME = "IMMENSE"
+HEADERS = (("id", "text_cleaned"),)
+OTHER_COLUMNS = ("label",)
 
 
 def recognises(record: Record) -> bool:

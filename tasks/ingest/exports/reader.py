@@ -12,73 +12,37 @@ import polars as pl
 
 from riskweave.artifacts.outcomes import InputError
 from riskweave.tasks.ingest.bad_records import BadRecords
-from riskweave.tasks.ingest.exports import (
-    bluesky,
-    convokit,
-    fourcat,
-    graphs,
-    immense,
-    mastodon,
-    reddit,
-    x_v1,
-    x_v2,
-    zeeschuimer,
-)
-from riskweave.tasks.ingest.exports.items import ASIDE, Item
-from riskweave.tasks.ingest.formats import (
-    GRAPH_FORMATS,
-    JSON_FORMATS,
-    Cells,
-    read_delimited,
-    tabulate_records,
-)
-from riskweave.tasks.ingest.streams import (
-    BATCH,
-    open_bytes,
-    open_text,
-    read_json,
-    read_lines,
-    split_name,
-)
-
-_NESTED = (zeeschuimer, x_v1, mastodon, bluesky, x_v2, reddit, convokit, graphs)
-_FLAT = (fourcat, immense)
-_GLANCE = 20
-_HEADERS = ({"thread_id", "author", "body"}, {"id", "text_cleaned"})
+from riskweave.tasks.ingest.exports import graphs
+from riskweave.tasks.ingest.exports.items import ASIDE, Item, read_or_set_aside
+from riskweave.tasks.ingest.exports.layouts import GLANCE, GRAPH, Layout, possible_layouts
+from riskweave.tasks.ingest.formats import GRAPH_FORMATS, Cells, tabulate_records
+from riskweave.tasks.ingest.streams import BATCH, split_name
 
 
 def export_format(path: Path, encoding: str = "utf-8") -> str:
     """The name of the format that `path` begins in, or nothing."""
-    if split_name(path)[1] in GRAPH_FORMATS:
-        return graphs.NAME
-    with suppress(InputError):
-        for _, record in islice(_records(path, encoding, BadRecords(), glance=True), _GLANCE):
-            if found := _format_of(record, _formats(path)):
-                return found.NAME
-    return ""
+    found = _recognise(path, encoding)
+    return found[1].NAME if found else ""
 
 
 def read_export(path: Path, encoding: str = "utf-8") -> tuple[dict[str, Cells], int, Counter[str]]:
     """Each table's cells, the number of records, and how many things were set aside and why."""
-    formats, count, bad = _formats(path), 0, BadRecords()
+    if not (recognised := _recognise(path, encoding)):
+        raise InputError("it is no export that riskweave knows")
+    (layout, first), count, bad = recognised, 0, BadRecords()
+    formats = (first, *layout.formats)
 
     def items() -> Iterator[tuple[int, Item]]:
-        nonlocal formats, count
-        for line, record in _records(path, encoding, bad):
+        nonlocal count
+        for line, record in layout.read(path, encoding, bad, False):
             count += 1
-            if not (found := _format_of(record, formats)):
-                failed = isinstance(record, dict) and record.keys() & {"error", "errors"}
-                yield (
-                    line,
-                    (ASIDE, "an error from the API" if failed else "a record of no known form"),
-                )
-                continue
-            if found is not formats[0]:
-                formats = (found, *_formats(path))
-            try:
-                yield from [(line, item) for item in found.read(record)]
-            except (KeyError, TypeError, AttributeError, IndexError, ValueError):
-                yield line, (ASIDE, f"a record that lacks fields of {found.NAME}")
+            if found := _format_of(record, formats):
+                for item in read_or_set_aside(record, found.read, found.NAME):
+                    yield line, item
+            elif isinstance(record, dict) and record.keys() & {"error", "errors"}:
+                yield line, (ASIDE, "an error from the API")
+            else:
+                yield line, (ASIDE, "a record of no known form")
 
     tables, aside = tabulate_items(items())
     bad.settle(count)
@@ -111,8 +75,15 @@ def tabulate_items(items: Iterable[tuple[int, Item]]) -> tuple[dict[str, Cells],
     }, aside
 
 
-def _formats(path: Path) -> tuple[ModuleType, ...]:
-    return _NESTED + _FLAT if split_name(path)[1] in (*JSON_FORMATS, *GRAPH_FORMATS) else _FLAT
+def _recognise(path: Path, encoding: str) -> tuple[Layout, ModuleType] | None:
+    if split_name(path)[1] in GRAPH_FORMATS:
+        return GRAPH, graphs
+    for layout in possible_layouts(path):
+        with suppress(InputError):
+            for _, record in islice(layout.read(path, encoding, BadRecords(), True), GLANCE):
+                if found := _format_of(record, layout.formats):
+                    return layout, found
+    return None
 
 
 def _format_of(record: Any, formats: tuple[ModuleType, ...]) -> ModuleType | None:
@@ -121,36 +92,3 @@ def _format_of(record: Any, formats: tuple[ModuleType, ...]) -> ModuleType | Non
             if module.recognises(record):
                 return module
     return None
-
-
-def _records(
-    path: Path, encoding: str, bad: BadRecords, glance: bool = False
-) -> Iterator[tuple[int, Any]]:
-    extension = split_name(path)[1]
-    if extension in GRAPH_FORMATS:
-        with open_bytes(path, glance) as stream:
-            yield from graphs.read_elements(stream)
-        return
-    with open_text(path, encoding, glance) as text:
-        if extension in JSON_FORMATS:
-            yield from read_json(text, bad)
-        elif extension in ("csv", "tsv", "txt"):
-            header, rows, _ = read_delimited(read_lines(text), _lacks)
-            names = _fold(header)
-            for line, cells in rows:
-                if any(map(str.strip, cells)) and cells != header:
-                    if len(cells) < len(names) or any(cells[len(names) :]):
-                        raise InputError(
-                            f"line {line} has {len(cells)} cell(s) where the "
-                            f"header has {len(names)}"
-                        )
-                    yield line, dict(zip(names, cells, strict=False))
-
-
-def _fold(header: Iterable[str]) -> list[str]:
-    return [name.strip().lower().replace(" ", "_") for name in header]
-
-
-def _lacks(header: Iterable[str]) -> list[str]:
-    names = set(_fold(header))
-    return min((sorted(wanted - names) for wanted in _HEADERS), key=len)

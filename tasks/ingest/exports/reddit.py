@@ -3,24 +3,56 @@
 import html
 from collections.abc import Iterator
 
+from numpy import base_repr
+
 from riskweave.tasks.ingest.exports.items import Item, Record, post
 
 NAME = "Reddit"
-_GONE = ("[deleted]", "[removed]")
+_OWN_FIELDS = ("subreddit", "subreddit_id", "link_id", "selftext")
+_GONE = {
+    "[deleted]",
+    "[deleted by user]",
+    "[removed]",
+    "[ Removed by Reddit ]",
+    "[ Removed by moderator ]",
+}
 
 
 def recognises(record: Record) -> bool:
-    return record.keys() >= {"subreddit", "created_utc", "id"} and bool(
-        record.keys() & {"body", "title"}
+    return (
+        "created_utc" in record
+        and "id" in record
+        and ("body" in record or "title" in record)
+        and (
+            not record.keys().isdisjoint(_OWN_FIELDS)
+            or str(record.get("parent_id")).startswith(("t1_", "t3_"))
+        )
     )
 
 
 def read(record: Record) -> Iterator[Item]:
     """Ids get Reddit's prefixes, since a comment and a submission may share one."""
-    parts = (record.get(name) for name in ("title", "selftext", "body"))
-    text = "\n".join(html.unescape(part) for part in parts if part and part not in _GONE)
+    parts = (record.get("title"), record.get("selftext"), record.get("body"))
+    text = "\n".join([html.unescape(part) for part in parts if part and part not in _GONE])
     name = f"{'t1' if 'body' in record else 't3'}_{record['id']}"
-    parent, thread = record.get("parent_id"), record.get("link_id") or name
+    thread = record.get("link_id") or name
     yield from post(
-        record.get("author"), text, name, record["created_utc"], reply_to=parent, thread_id=thread
+        record.get("author"),
+        text,
+        name,
+        record["created_utc"],
+        reply_to=_parent(record, thread),
+        thread_id=thread,
     )
+
+
+def _parent(record: Record, thread: str) -> str | None:
+    """Pushshift may give the parent as a decimal number, and as null under the submission."""
+    parent = record.get("parent_id")
+    if not parent:
+        return record.get("link_id") if "parent_id" in record else None
+    if parent[0] == "t":
+        return parent
+    number = parent.removesuffix(".0")
+    bare = base_repr(int(number), 36).lower() if number.isdigit() else parent
+    return thread if thread == f"t3_{bare}" else f"t1_{bare}"

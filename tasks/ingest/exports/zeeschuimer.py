@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from riskweave.tasks.ingest.exports import mastodon, x_v1
+from riskweave.tasks.ingest.exports import gab, mastodon, x_v1
 from riskweave.tasks.ingest.exports.items import ASIDE, Item, Record, account, dig, post
 
 NAME = "Zeeschuimer"
@@ -16,8 +16,10 @@ def read(record: Record) -> Iterator[Item]:
     data, platform = record["data"], record["source_platform"]
     if platform in ("twitter.com", "x.com"):
         yield from x_v1.read(_as_status(data))
-    elif mastodon.recognises(data):  # Gab and Truth Social are forks of it
-        yield from mastodon.read(data)
+    elif platform == "gab.com":
+        yield from gab.read(data)
+    elif mastodon.recognises(data):  # Truth Social is a fork of it
+        yield from mastodon.read(data | {"content": gab.as_markup(data["content"] or "")})
     elif platform == "tiktok.com":
         author = data["author"]
         name = author["uniqueId"] if isinstance(author, dict) else author
@@ -37,7 +39,7 @@ def read(record: Record) -> Iterator[Item]:
             name, text, data["id"], data.get("taken_at", data.get("taken_at_timestamp"))
         )
     else:
-        yield ASIDE, f"riskweave cannot read items from {platform}"
+        yield ASIDE, f"riskweave cannot read items from {platform!r}"
 
 
 def _as_status(tweet: Record) -> Record:

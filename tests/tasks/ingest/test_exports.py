@@ -97,6 +97,11 @@ WRITERS = {
     "RC_2024-01.zst": lambda ps: long_window(lines(map(like.reddit_post, ps))),
     "utterances.jsonl": lambda ps: lines(map(like.convokit_post, ps)),
     "4cat-export.csv": lambda ps: table(list(map(fourcat, ps))),
+    "result.json": lambda ps: json.dumps(like.telegram_chat(map(like.telegram_post, ps)), indent=1),
+    "discord.json": lambda ps: json.dumps(like.discord_channel(map(like.discord_post, ps))),
+    "threads.json": lambda ps: json.dumps(like.youtube_page(*map(like.youtube_comment, ps))),
+    "video.info.json": lambda ps: json.dumps(like.ytdlp_video(map(like.ytdlp_comment, ps))),
+    "comments.csv": lambda ps: table(list(map(like.youtube_row, ps))),
 }
 texts = st.text(st.sampled_from("ab <>&;\"',é🌱[]{}\\"), min_size=1, max_size=30).map(
     lambda text: f"a{text}\nz"
