@@ -14,6 +14,7 @@ import pytest
 from processes import SMALL, alive, eventually, history, unfinished
 
 import riskweave
+from riskweave.artifacts.manifest import MANIFEST
 
 OPTIONS = ["run", "data", *SMALL, "--set", "influence.simulations=200"]
 # Python loads this into every process of a run. A file in FAULTS makes the fusion misbehave once.
@@ -119,7 +120,7 @@ def test_kills_a_full_disk_damage_and_a_rival_run_lose_nothing(
     before = {
         path: path.read_bytes()
         for path in (tmp_path / "out").rglob("*.*")
-        if path.name != "run.json"
+        if path.name not in ("failed.json", MANIFEST)
     }
     limit = resource.RLIMIT_FSIZE, (4_000_000,) * 2
     full = start(
@@ -129,7 +130,7 @@ def test_kills_a_full_disk_damage_and_a_rival_run_lose_nothing(
     assert before == {
         path: path.read_bytes()
         for path in (tmp_path / "out").rglob("*.*")
-        if path.name != "run.json"
+        if path.name not in ("failed.json", MANIFEST)
     }
 
     for at, path in enumerate(sorted((home / "store" / "objects").glob("[!.]*"))[::6]):

@@ -126,3 +126,5 @@ def test_own_workers_an_s3_store_and_postgres_give_a_local_runs_metrics(
 
     shutil.rmtree(tmp_path / "evaluation")
     assert "; 0.0 MB stay" in command("prune", "--max-size", "0", **shared).stdout
+    command("forget", "synthetic-001", **shared)
+    assert int(postgres[1]("select count(*) from task_run")) == 0

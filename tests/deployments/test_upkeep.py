@@ -1,37 +1,15 @@
 """Pseudonyms, forgetting and pruning, judged by what is left on the disk."""
 
 import shutil
-from contextlib import suppress
 
 import polars as pl
 import pytest
+from disk import holding
 from processes import SMALL
 
 import riskweave
-from riskweave.artifacts.codec import decode
 
 SETTINGS = {"folds": 3, "views": ["words", "peers"], "influence.simulations": 200}
-
-
-def holding(text, *folders):
-    """The files in which `text` can be read, also inside compressed tables."""
-
-    def spell(value):
-        if isinstance(value, pl.DataFrame | pl.Series):
-            return pl.DataFrame(value).write_json()
-        value = vars(value) if hasattr(value, "__dataclass_fields__") else value
-        value = list(value.values()) if isinstance(value, dict) else value
-        return " ".join(map(spell, value)) if isinstance(value, list) else str(value)
-
-    found = []
-    for path in (path for folder in folders for path in folder.rglob("*") if path.is_file()):
-        content = path.read_bytes()
-        with suppress(ValueError):
-            content = spell(
-                pl.read_parquet(content) if path.suffix == ".parquet" else decode(content)
-            ).encode()
-        found += [path] * (text.encode() in content)
-    return found
 
 
 def test_forget_and_prune(command, dataset, tables, states, home, tmp_path):
