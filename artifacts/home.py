@@ -14,11 +14,15 @@ _TEMPORARY = re.compile(r"riskweave-[a-z0-9_]{8}")
 
 
 def home_folder() -> Path:
-    return make_folder(absolute(os.environ.get("RISKWEAVE_HOME") or "~/.riskweave"))
+    """The home. Others cannot enter its folders, even if they can enter the home itself."""
+    home = make_folder(absolute(os.environ.get("RISKWEAVE_HOME") or "~/.riskweave"))
+    with suppress(FileNotFoundError):  # release 0.2.0 let Prefect make this one
+        if (home / "prefect").stat().st_mode & 0o077:
+            (home / "prefect").chmod(0o700)
+    return home
 
 
 def home_subfolder(name: str) -> Path:
-    """A folder in the home that only its owner can enter, even if others can enter the home."""
     folder = make_folder(home_folder() / name)
     if folder.stat().st_mode & 0o077:
         folder.chmod(0o700)
