@@ -44,7 +44,7 @@ def swarm(data):
     sides = {
         "PSO-IM": lambda: search_seeds(data.cascades, 50, "pso", SwarmParams(), 0).users,
         "memetic": lambda: search_seeds(data.cascades, 50, "memetic", SwarmParams(), 0).users,
-        "degree": lambda: top_degree(data.cascades, 50).users,
+        "degree": lambda: top_degree(data.cascades, 50, 0).users,
     }
     return sides, _spread(data)
 
@@ -71,7 +71,11 @@ def simulation(data):
 
     from cynetdiff.models import IndependentCascadeModel
 
-    seeds, outward, runs = top_degree(data.cascades, 50).users, data.cascades.chance.T.tocsr(), 1000
+    seeds, outward, runs = (
+        top_degree(data.cascades, 50, 0).users,
+        data.cascades.chance.T.tocsr(),
+        1000,
+    )
     model = IndependentCascadeModel(
         array("I", outward.indptr[:-1]),
         array("I", outward.indices),
@@ -132,7 +136,7 @@ def groups(data):
 
     def cnn():
         paths = find_relevant_paths(
-            build_hypergraph(data.users, data.tables["edges"], None, None), PathParams()
+            build_hypergraph(data.users, data.tables["edges"], None, None), PathParams(), 0
         )
         return measure(lambda given: convolve_groups(given, paths, CnnParams(), 0), 1)
 

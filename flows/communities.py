@@ -53,7 +53,7 @@ def find_communities(i: Inputs, scores: Pending | None) -> Results:
         found = _infer_groups(i, given, method)
     members = stage(tabulate_members, found, i.users())
     summary = stage(
-        describe_communities, found, i.users(), graph, i.stems(), i.tables["interactions"]
+        describe_communities, found, i.users(), graph, i.stems(), i.tables["interactions"], seed
     )
     return {"communities": members, "community_summary": stage(add_risk, summary, members, scores)}
 
@@ -96,7 +96,7 @@ def main_graph(i: Inputs) -> Pending:
 
 
 def word_graph(i: Inputs) -> Pending:
-    return stage(build_word_graph, i.stems(), i.users())
+    return stage(build_word_graph, i.stems(), i.users(), i.settings.seed)
 
 
 def _social_graph(i: Inputs) -> Pending:
@@ -112,7 +112,7 @@ def _relevant_paths(i: Inputs) -> Pending:
     )
     similar = stage(compare_objects, interactions, i.tables["objects"], images, s.text, s.seed)
     network = stage(build_hypergraph, i.users(), i.tables["edges"], interactions, similar)
-    return stage(find_relevant_paths, network, s.paths)
+    return stage(find_relevant_paths, network, s.paths, s.seed)
 
 
 _GRAPHS = {"social": _social_graph, "words": word_graph, "paths": _relevant_paths}

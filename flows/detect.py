@@ -110,6 +110,12 @@ def _evidence(d: Detection) -> Pending:
     if "R" in views_of(i.settings).values():
         own = {name: d.views[name] for name in ("words", "profile", "content") if name in d.views}
         neighbours = stage(
-            explain_neighbours, i.users(), i.social_graph(), own, d.verdicts, d.folds
+            explain_neighbours,
+            i.users(),
+            i.social_graph(),
+            own,
+            d.verdicts,
+            d.folds,
+            i.settings.seed,
         )
     return stage(tabulate_evidence, i.users(), d.verdicts, text, neighbours)

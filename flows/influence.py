@@ -42,7 +42,7 @@ def find_influencers(i: Inputs) -> Results:
     if params.method == "ris":
         seeds = stage(sample_seeds, cascades, params.k, params.epsilon, seed, name="ris")
     elif params.method == "degree":
-        seeds = stage(top_degree, cascades, params.k)
+        seeds = stage(top_degree, cascades, params.k, seed)
     else:
         seeds = stage(
             search_seeds,

@@ -71,6 +71,7 @@ def wire_report(i: Inputs, results: Results, detection: Detection | None) -> Pen
         list_accounts,
         i.users(),
         about | only("evidence criteria criteria_posts reviews changes posts"),
+        i.settings.seed,
     )
     if "communities" in results:
         parts["network"] = stage(

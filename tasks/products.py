@@ -5,17 +5,22 @@ from scipy import sparse
 
 from riskweave.tasks.kernels import kernel
 from riskweave.tasks.matrices import plain_parts
+from riskweave.tasks.shuffling import shuffle_rows
 from riskweave.tasks.threads import map_threads
 
 _BLOCK = 4096
 # Terms that all rows together, and that one row at least, may add up.
 _TOTAL_WORK, _LEAST_WORK = 400_000_000, 300
+# Less than the step between two float32 values, so it only separates equal scores.
+_JITTER = 2.0**-26
+_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 
 def strongest_products(
     left: sparse.csr_array,
     right: sparse.csr_array,
     count: int,
+    seed: int,
     damping: np.ndarray | None = None,
     sizes: np.ndarray | None = None,
 ) -> sparse.csr_array:
@@ -23,13 +28,19 @@ def strongest_products(
 
     For that choice, middle index x counts `damping[x]` times, and the sum is divided by
     ``sizes[i] + sizes[j]``. An entry of the result is the widest path from i to j: the largest
-    ``min(left[i, x], right[x, j])``. When work runs out, the commonest x are left out.
+    ``min(left[i, x], right[x, j])``. When work runs out, the commonest x are left out, and one
+    is sampled. The `seed` draws those samples and chooses among equal columns.
     """
     rows, (middles, columns) = left.shape[0], right.shape
     damping = np.ones(middles) if damping is None else damping
     sizes = np.ones(max(rows, columns)) if sizes is None else sizes
     work = max(_TOTAL_WORK // max(rows, 1), _LEAST_WORK)
-    arrays = *plain_parts(left), *plain_parts(right), damping.astype("f4"), sizes.astype("f4")
+    lots = np.random.default_rng(seed).integers(2**63, size=len(sizes))
+    factors = (
+        *plain_parts(shuffle_rows(left, seed + 1)),
+        *plain_parts(shuffle_rows(right, seed + 2)),
+    )
+    arrays = *factors, damping.astype("f4"), sizes.astype("f4"), lots
     chosen, widths = np.zeros((rows, count), np.int32), np.zeros((rows, count), np.float32)
     block = max(_BLOCK, rows // 64)
     map_threads(
@@ -67,6 +78,7 @@ def _choose(
     right_values: np.ndarray,
     damping: np.ndarray,
     sizes: np.ndarray,
+    lots: np.ndarray,
     first: int,
     last: int,
     work: int,
@@ -81,11 +93,13 @@ def _choose(
         for at in np.argsort(right_starts[own + 1] - right_starts[own], kind="mergesort"):
             middle, value = own[at], values[starts[row] + at]
             start, end = right_starts[middle], right_starts[middle + 1]
-            if end - start > left:  # each row reads another stretch, so that no column is favoured
-                start += row * 2654435761 % (end - start - left + 1)
-                end = start + left
-            left -= end - start
-            for entry in range(start, end):
+            length = end - start
+            if length > left:  # a stretch that wraps around, so that no column is favoured
+                start += lots[row] % length
+            read = min(length, left)
+            left -= read
+            for step in range(start, start + read):
+                entry = step if step < end else step - length
                 column, width = columns[entry], min(value, right_values[entry])
                 if column != row and width > 0:
                     met[seen] = column
@@ -93,10 +107,15 @@ def _choose(
                     found[column, 0] += value * right_values[entry] * damping[middle]
                     found[column, 1] = max(found[column, 1], width)
         # An insertion into the few best, which most columns fail at the first comparison.
-        best, kept = np.empty(count, np.float32), 0
+        best, kept = np.empty(count), 0
         for column in met[:seen]:
             score, width = found[column, 0] / (sizes[row] + sizes[column]), found[column, 1]
             found[column, 0] = found[column, 1] = 0
+            if kept == count and score * (1 + _JITTER) < best[count - 1]:
+                continue
+            # Each pair draws a lot of its own. One per column would make hubs of the lucky.
+            lot = np.uint64(lots[row] ^ lots[column]) * _SCRAMBLE
+            score = np.float64(score) * (1 + _JITTER * lot * 2.0**-64)
             if kept < count or score > best[count - 1]:
                 rank = min(kept, count - 1)
                 kept = rank + 1

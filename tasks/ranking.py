@@ -11,7 +11,10 @@ _MOST_COMPARED, _TREES, _BLOCK = 16_384, 3, 1024
 
 
 def top_entries(matrix: sparse.csr_array, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Row, column and value of each row's `count` largest positive entries, largest first."""
+    """Row, column and value of each row's `count` largest positive entries, largest first.
+
+    Of equal entries the one stored first wins: if columns are users, `shuffle_rows` first.
+    """
     best = _select(matrix.indptr, matrix.data.astype(np.float32), count)
     at = best[best >= 0]
     return np.nonzero(best >= 0)[0], matrix.indices[at], matrix.data[at]
@@ -39,7 +42,7 @@ def nearest_vectors(vectors: np.ndarray, count: int, seed: int) -> sparse.csr_ar
 
     found = sparse.csr_array(shape, dtype=np.float32)
     for _ in range(_TREES if len(vectors) > _MOST_COMPARED else 1):
-        cells = [np.arange(len(vectors))]
+        cells = [rng.permutation(len(vectors))]  # so that the seed chooses among equal vectors
         while len(cells[0]) > _MOST_COMPARED:
             cuts = (np.argsort(vectors[c] @ (vectors[rng.choice(c, 2)].T @ [1, -1])) for c in cells)
             cells = [

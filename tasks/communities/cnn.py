@@ -18,6 +18,7 @@ from riskweave.tasks.communities.params import CnnParams
 from riskweave.tasks.kernels import kernel
 from riskweave.tasks.matrices import either_way, reciprocal, scale_rows
 from riskweave.tasks.ranking import top_columns
+from riskweave.tasks.shuffling import largest_first
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -34,7 +35,7 @@ def convolve_groups(
     from riskweave.tasks.tensors import pick_device, to_array, to_tensor
 
     device, rng = pick_device(), np.random.default_rng(seed)
-    order = np.argsort(modularity_communities(either_way(paths), seed, 3.0), kind="stable")
+    order = largest_first(-modularity_communities(either_way(paths), seed, 3.0), seed)
     images = scale_rows(paths, 3 * reciprocal(np.sqrt(paths.power(2).sum(axis=1))))[:, order]
     cells, groups = pooled_side(len(order), params) ** 2, len(given.names)
     start = [

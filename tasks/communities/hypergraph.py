@@ -76,7 +76,7 @@ def build_hypergraph(
     )
 
 
-def find_relevant_paths(network: Hypergraph, params: PathParams) -> sparse.csr_array:
+def find_relevant_paths(network: Hypergraph, params: PathParams, seed: int) -> sparse.csr_array:
     """Users x users: exp(sigma (1 - s w)), for the shortest relevant path's length s and weight w.
 
     A path weighs as its weakest hyperarc: a similarity its cosine, any other 1. A step from an
@@ -96,18 +96,20 @@ def find_relevant_paths(network: Hypergraph, params: PathParams) -> sparse.csr_a
             ends = network.tails[rows].indices, network.heads[rows].indices
             weights = network.arcs["weight"].to_numpy()[rows]
             cosines = cosines.maximum(count_pairs(*ends, cosines.shape, weights))
-        reach = reach.maximum(strongest_products(reach, either_way(cosines), 4 * params.nearest))
+        reach = reach.maximum(
+            strongest_products(reach, either_way(cosines), 4 * params.nearest, seed)
+        )
 
     # A shared vertex that few have says more, when it comes to choosing which pairs to keep.
     damping, to_users = reciprocal(np.diff(joined.indptr)), joined[:, :users]
     widths = reach[:, :users]
     entries = binary(widths)
     for length in range(2, params.length + 1):
-        widths = strongest_products(reach, to_users, params.nearest, damping)
+        widths = strongest_products(reach, to_users, params.nearest, seed, damping)
         longer = with_values(widths, np.exp(params.attenuation * (1 - length * widths.data)))
         entries = entries + (longer - longer.multiply(binary(entries)))
         if length < params.length:
-            onward = strongest_products(reach, joined[:, users:], 4 * params.nearest, damping)
+            onward = strongest_products(reach, joined[:, users:], 4 * params.nearest, seed, damping)
             reach = sparse.hstack([widths, onward], format="csr")
     if not entries.nnz:
         raise Skip("no relevant path joins two users")

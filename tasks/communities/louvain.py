@@ -11,6 +11,7 @@ from scipy import sparse
 from riskweave.tasks.gather import prefetch
 from riskweave.tasks.kernels import kernel
 from riskweave.tasks.matrices import plain_parts
+from riskweave.tasks.shuffling import largest_first, shuffle_rows
 
 _LEAST_GAIN = 1e-12
 _PASSES, _WORTH_A_PASS = 4, 1e-3
@@ -24,12 +25,14 @@ def modularity_communities(
     A further pass starts from the last one's result, and frees nodes that were merged too early.
     """
     rng, community, quality = np.random.default_rng(seed), np.arange(graph.shape[0]), -1.0
+    # A node joins the first of equally good neighbours.
+    edges, strength = plain_parts(shuffle_rows(graph, seed + 1)), graph.sum(axis=1).astype(float)
     for _ in range(_PASSES if graph.nnz else 0):
-        community = _climb(graph, community, resolution, refine, rng)
+        community = _climb(edges, strength, community, resolution, refine, rng)
         before, quality = quality, modularity(graph, community, resolution)
         if quality - before < _WORTH_A_PASS:
             break
-    rank = np.argsort(np.argsort(-np.bincount(community), kind="stable"))
+    rank = np.argsort(largest_first(np.bincount(community), seed))
     return rank[community].astype(np.int32)
 
 
@@ -44,14 +47,13 @@ def modularity(graph: sparse.csr_array, community: np.ndarray, resolution: float
 
 
 def _climb(
-    graph: sparse.csr_array,
+    edges: tuple[np.ndarray, np.ndarray, np.ndarray],
+    strength: np.ndarray,
     community: np.ndarray,
     resolution: float,
     refine: bool,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    edges = plain_parts(graph)
-    strength = graph.sum(axis=1).astype(float)
     price, node_of = resolution / strength.sum(), np.arange(len(strength))
     while True:
         order = rng.permutation(len(strength)).astype(np.int32)
@@ -67,7 +69,7 @@ def _climb(
         if len(first) == len(order):
             # Under Leiden, nodes that nothing joins are not one community.
             return node_of
-        edges = _merge(*edges, parts, np.argsort(parts, kind="stable"), len(first))
+        edges = _merge(*edges, parts, order[np.argsort(parts[order], kind="stable")], len(first))
         strength = np.bincount(parts, strength)
 
 

@@ -45,12 +45,12 @@ def compare_objects(
         if len(tags):
             ids, names = (column.unique().sort() for column in tags)
             at = positions(tags["object_id"], ids), positions(tags["tag"], names)
-            yield "tags", ids, _nearest_terms(count_pairs(*at, (len(ids), len(names))))
+            yield "tags", ids, _nearest_terms(count_pairs(*at, (len(ids), len(names))), seed)
         if objects is not None:
             with suppress(Skip):
                 stems = stem_tokens(tokenise_posts(objects.rename({"object_id": "user_id"})), text)
                 ids = objects["object_id"]
-                yield "text", ids, _nearest_terms(count_words(stems, ids))
+                yield "text", ids, _nearest_terms(count_words(stems, ids), seed)
             if len(given := objects.filter(pl.col("vector").list.len() > 0)):
                 vectors = given["vector"].explode().to_numpy().reshape(len(given), -1)
                 yield "vector", given["object_id"], nearest_vectors(vectors, _NEAREST, seed)
@@ -72,9 +72,9 @@ def compare_objects(
     return pl.concat(found)
 
 
-def _nearest_terms(counts: sparse.csr_array) -> sparse.csr_array:
+def _nearest_terms(counts: sparse.csr_array, seed: int) -> sparse.csr_array:
     rarity = np.log1p(counts.shape[0] * reciprocal(binary(counts).sum(axis=0)))
     weights = with_values(counts, np.log1p(counts.data) * rarity[counts.indices])
     weights = scale_rows(weights, reciprocal(np.sqrt(weights.power(2).sum(axis=1))))
-    pairs = strongest_products(weights, weights.T.tocsr(), _NEAREST)
+    pairs = strongest_products(weights, weights.T.tocsr(), _NEAREST, seed)
     return with_values(pairs, paired_products(weights, pairs).clip(0, 1))

@@ -10,6 +10,7 @@ from riskweave.tasks.communities.louvain import modularity, modularity_communiti
 from riskweave.tasks.ingest.users import positions
 from riskweave.tasks.matrices import binary, count_pairs, either_way, entry_rows, with_values
 from riskweave.tasks.ranking import top_entries
+from riskweave.tasks.shuffling import shuffle_rows
 from riskweave.tasks.text.user_vectors import count_words
 
 _TERMS, _CENTRAL = 8, 5
@@ -61,6 +62,7 @@ def describe_communities(
     graph: sparse.csr_array | None,
     stems: Tokens | None,
     interactions: pl.DataFrame | None,
+    seed: int,
 ) -> pl.DataFrame:
     """Each community's size, terms (words, or else tags) and members with most ties inside it."""
     members = binary(memberships(found))
@@ -75,7 +77,7 @@ def describe_communities(
         lists["terms"] = _distinctive(members, count_pairs(*at, (len(users), len(tags))), tags)
     if graph is not None:
         inside = (either_way(graph) @ members).multiply(members)
-        community, user, _ = top_entries(inside.T.tocsr(), _CENTRAL)
+        community, user, _ = top_entries(shuffle_rows(inside.T.tocsr(), seed), _CENTRAL)
         lists["central"] = [pl.Series(community), users.gather(user)]
     for name, pair in lists.items():
         places, values = pair or (pl.Series(dtype=pl.Int64), pl.Series(dtype=pl.String))

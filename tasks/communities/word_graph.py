@@ -9,12 +9,13 @@ from riskweave.artifacts.outcomes import Skip
 from riskweave.tasks.matrices import binary, count_pairs, either_way, entry_rows, with_values
 from riskweave.tasks.products import paired_products, strongest_products
 from riskweave.tasks.ranking import top_entries
+from riskweave.tasks.shuffling import shuffle_rows
 from riskweave.tasks.text.user_vectors import count_words
 
 ALL_PAIRS_UP_TO, NEAREST = 200, 15
 
 
-def build_word_graph(stems: Tokens, users: pl.Series) -> sparse.csr_array:
+def build_word_graph(stems: Tokens, users: pl.Series, seed: int) -> sparse.csr_array:
     """A pair weighs shared words / (words of A + words of B), each word counted once.
 
     Past 200 users, each keeps the 15 heaviest of their pairs.
@@ -23,9 +24,9 @@ def build_word_graph(stems: Tokens, users: pl.Series) -> sparse.csr_array:
     sizes = np.diff(used.indptr)
     count = len(users) if np.count_nonzero(sizes) <= ALL_PAIRS_UP_TO else NEAREST
     count = min(count, ALL_PAIRS_UP_TO)
-    pairs = strongest_products(used, used.T.tocsr(), 2 * count, sizes=sizes)
+    pairs = strongest_products(used, used.T.tocsr(), 2 * count, seed, sizes=sizes)
     if not pairs.nnz:
         raise Skip("no two users share a word")
     weights = paired_products(used, pairs) / (sizes[entry_rows(pairs)] + sizes[pairs.indices])
-    first, second, weights = top_entries(with_values(pairs, weights), count)
+    first, second, weights = top_entries(shuffle_rows(with_values(pairs, weights), seed), count)
     return either_way(count_pairs(first, second, pairs.shape, weights))

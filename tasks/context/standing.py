@@ -31,11 +31,13 @@ def describe_standing(
     table = table.with_columns(pl.lit(None, pl.Float64).alias(name) for name in counts)
     if directed is not None:
         rank, heeds = pagerank(directed), binary(directed)
+        # Users in the same position differ only by rounding, and are on the same side of the cut.
+        influential = rank > np.quantile(rank, _INFLUENTIAL) * (1 + _TOLERANCE)
         table = table.with_columns(
             followers=heeds.sum(axis=0, dtype=float),
             following=heeds.sum(axis=1, dtype=float),
             pagerank=rank,
-            influential_followers=(heeds.T @ (rank > np.quantile(rank, _INFLUENTIAL))).astype(int),
+            influential_followers=(heeds.T @ influential).astype(int),
         )
     if accounts is not None:
         table = table.update(

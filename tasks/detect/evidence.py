@@ -12,6 +12,7 @@ from riskweave.tasks.detect.terms import TermParams, TermView
 from riskweave.tasks.ingest.users import positions
 from riskweave.tasks.matrices import count_pairs, with_values
 from riskweave.tasks.ranking import top_entries
+from riskweave.tasks.shuffling import shuffle_rows
 
 _POSTS, _WORDS, _NEIGHBOURS, _EXCERPT = 3, 6, 3, 1000
 
@@ -60,6 +61,7 @@ def explain_neighbours(
     own: dict[str, Opinions],
     verdicts: Verdicts,
     folds: Folds | None,
+    seed: int,
 ) -> pl.DataFrame:
     """The neighbours who most support each user's risk, be it above or below the average.
 
@@ -82,7 +84,8 @@ def explain_neighbours(
     )
     # Of two who say the same, the one with fewer ties says more.
     user, other, _ = top_entries(
-        with_values(graph, support * (1 + 0.01 / degree[graph.indices])), _NEIGHBOURS
+        shuffle_rows(with_values(graph, support * (1 + 0.01 / degree[graph.indices])), seed),
+        _NEIGHBOURS,
     )
     seen = name_labels(np.where(fold[user] == fold[other], UNKNOWN, label[other]))
     entries = {"user_id": users.gather(other), "known_label": seen, "score": score[other]}

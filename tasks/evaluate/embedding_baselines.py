@@ -26,6 +26,7 @@ def train_doc2vec(tokens: Tokens, users: pl.Series, size: int, seed: int) -> Vec
         positions(tokens.authors, users), tokens.offsets[:-1], tokens.offsets[1:], strict=True
     )
     posts = [TaggedDocument(words[a:b].tolist(), [int(user)]) for user, a, b in spans if b > a]
+    posts = [posts[at] for at in np.random.default_rng(seed).permutation(len(posts))]
     if len(words) == len(set(words)):
         raise Skip("no word other than a stop word occurs twice")
     model = Doc2Vec(

@@ -26,7 +26,8 @@ def choose_reviews(cascades: Cascades, starting: np.ndarray, k: int, seed: int) 
     """Up to `k` users, best first. User u starts a cascade with probability `starting[u]`."""
     graph, users = turn_inward(cascades), cascades.users
     blocked, cuts = np.zeros(users, np.bool_), np.zeros((_PIECES, users), np.int64)
-    roots = np.resize(np.random.default_rng(seed).permutation(users), _MOST_SAMPLES)
+    shuffled = np.random.default_rng(seed).permutation(users)
+    roots = np.resize(shuffled, _MOST_SAMPLES)
     marks = np.zeros((_MOST_SAMPLES, 4), np.uint64)
 
     def tally(samples: np.ndarray, sign: int) -> int:
@@ -40,7 +41,7 @@ def choose_reviews(cascades: Cascades, starting: np.ndarray, k: int, seed: int) 
     chosen: list[int] = []
     # Where no single account cuts anything, as in a dense crowd of sources, take the surest source.
     while len(chosen) < k and (worth := (cuts.sum(axis=0) + starting / 2) * ~blocked).max() > 0:
-        chosen.append(best := int(worth.argmax()))
+        chosen.append(best := int(shuffled[worth[shuffled].argmax()]))
         word, bit = _place(best)
         touched = np.flatnonzero(marks[: max(count, _FIRST_SAMPLES), word] & np.uint64(bit))
         tally(touched, -1)

@@ -41,10 +41,11 @@ def sample_seeds(cascades: Cascades, k: int, epsilon: float, seed: int) -> Noted
     choosing, checking, k = _Collection(graph, rng), _Collection(graph, rng), min(k, users)
     surprise = math.log(2 * _MOST_ROUNDS * max(users, 100))
     wanted, count, checks = max(_SETS_PER_SEED * k, _LEAST_COVERED), _FIRST_SETS, _FIRST_SETS
+    shuffled = rng.permutation(users)
     for _ in range(_MOST_ROUNDS):
         choosing.grow(count)
         checking.grow(checks)
-        seeds, covered, most = _cover(choosing.sizes, choosing.members, users, k)
+        seeds, covered, most = _cover(choosing.sizes, choosing.members, shuffled, k)
         confirmed = _count_covered(checking.sizes, checking.members, users, seeds)
         low = (math.sqrt(confirmed + 2 * surprise / 9) - math.sqrt(surprise / 2)) ** 2
         high = (math.sqrt(most + surprise / 2) + math.sqrt(surprise / 2)) ** 2
@@ -64,10 +65,13 @@ def sample_seeds(cascades: Cascades, k: int, epsilon: float, seed: int) -> Noted
 
 @kernel()
 def _cover(
-    sizes: np.ndarray, members: np.ndarray, users: int, k: int
+    sizes: np.ndarray, members: np.ndarray, users: np.ndarray, k: int
 ) -> tuple[np.ndarray, int, float]:
-    """Greedy seeds, the sets that they cover, and a bound on what any `k` seeds could cover."""
-    gain = np.zeros(users, np.int32)
+    """Greedy seeds, the sets that they cover, and a bound on what any `k` seeds could cover.
+
+    Of equally good `users`, the first is taken.
+    """
+    gain = np.zeros(len(users), np.int32)
     for user in members:
         gain[user] += 1
     ends, starts = np.cumsum(gain) - gain, np.zeros(len(sizes) + 1, np.int64)
@@ -79,7 +83,7 @@ def _cover(
             ends[members[at]] += 1
     # Gains only fall, so a search in the order of the first ones can stop early.
     first = gain.copy()
-    order = np.argsort(-first, kind="mergesort")
+    order = users[np.argsort(-first[users], kind="mergesort")]
     seeds, done, covered = np.empty(k, np.int32), np.zeros(len(sizes), np.bool_), 0
     at_once = first[order[:k]].sum()
     for rank in range(k):

@@ -13,6 +13,7 @@ from riskweave.artifacts.params import Params
 from riskweave.tasks.communities.louvain import modularity_communities
 from riskweave.tasks.influence.two_hop import fitness, prepare_fitness, rank_seeds, search_locally
 from riskweave.tasks.matrices import binary, either_way
+from riskweave.tasks.shuffling import largest_first
 
 MOST_SEEDS = 500
 # A community is large from this share of the largest one's size. The thesis leaves it open.
@@ -33,8 +34,8 @@ class SwarmParams(Params):
     """RHD passes over a chosen user's neighbours from this similarity on."""
 
 
-def top_degree(cascades: Cascades, k: int) -> Seeds:
-    return Seeds(np.argsort(-_audience(cascades), kind="stable")[:k], np.empty(0))
+def top_degree(cascades: Cascades, k: int, seed: int) -> Seeds:
+    return Seeds(largest_first(_audience(cascades), seed)[:k], np.empty(0))
 
 
 def search_seeds(
@@ -45,7 +46,8 @@ def search_seeds(
         raise InputError(f"{method} finds at most {MOST_SEEDS} influencers: use --method ris")
     rng, hops = np.random.default_rng(seed), prepare_fitness(cascades)
     ties = binary(either_way(cascades.chance))
-    pool = choose_candidates(modularity_communities(ties, seed), _audience(cascades), k, params)
+    by_degree = largest_first(_audience(cascades), seed)
+    pool = choose_candidates(modularity_communities(ties, seed), by_degree, k, params)
     start = spread_out(ties, pool, k, params.similarity)
     # Algorithm 2: half begin near the RHD set. The rest are random, or all would be the same.
     shares = [0, *(0.5 if 2 * at < params.population else 1 for at in range(1, params.population))]
@@ -70,10 +72,10 @@ def search_seeds(
 
 
 def choose_candidates(
-    community: np.ndarray, degree: np.ndarray, k: int, params: SwarmParams
+    community: np.ndarray, by_degree: np.ndarray, k: int, params: SwarmParams
 ) -> np.ndarray:
     """Equation 3.3, by falling degree. The pool grows by degree until it holds 2k."""
-    sizes, order = np.bincount(community), np.argsort(-degree, kind="stable").astype(np.int32)
+    sizes, order = np.bincount(community), by_degree.astype(np.int32)
     large = sizes[sizes >= _LARGE * sizes[0]][:_MOST_LARGE]
     quota = (large - large[-1]) / max(
         large[0] - large[-1], 1

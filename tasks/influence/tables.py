@@ -56,8 +56,10 @@ def list_sources(
     if scores is not None:
         known, flagged = pl.col("known_label"), pl.col("label") == "risky"
         chance = (known == "risky").cast(pl.Float64).fill_null(pl.col("risk") * flagged)
+        # Accounts with the same risk are all listed or none is.
+        riskiest = pl.col("risk").rank("max", descending=True) <= _ALSO_REACH
         listed = scores.with_columns(chance=chance).filter(
-            (pl.col("chance") > 0) | flagged | (pl.int_range(pl.len()) < _ALSO_REACH)
+            (pl.col("chance") > 0) | flagged | riskiest
         )
     elif labels is not None:
         listed = labels.filter("label").with_columns(chance=1.0)

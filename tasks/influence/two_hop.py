@@ -70,7 +70,7 @@ def search_locally(hops: TwoHop, seeds: np.ndarray, pool: np.ndarray) -> np.ndar
 @kernel()
 def rank_seeds(hops: TwoHop, seeds: np.ndarray) -> np.ndarray:
     """In the order in which each adds most to those before."""
-    seeds = np.sort(seeds)
+    seeds = seeds.copy()
     for rank in range(len(seeds)):
         best = rank + np.argmax(np.array([_gain(hops, user) for user in seeds[rank:]]))
         seeds[rank], seeds[best] = seeds[best], seeds[rank]

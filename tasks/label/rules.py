@@ -21,6 +21,8 @@ from riskweave.tasks.text.user_vectors import sum_word_vectors
 
 # VADER's time grows with the square of a text's length.
 _MOST_CHARACTERS = 5000
+# Scores are rounded, or the order of a sum would put equal users on both sides of the cut.
+_DIGITS = 6
 
 
 def read_lines(path: Path, separators: str) -> pl.DataFrame:
@@ -49,7 +51,7 @@ def sentiment_sum(posts: pl.DataFrame, tokens: Tokens, users: pl.Series) -> np.n
     rate = SentimentIntensityAnalyzer().polarity_scores
     tone = np.array([rate(text[:_MOST_CHARACTERS])["compound"] for text in posts["text"]])
     total, count = _per_user(-tone, tokens, users)
-    return np.where(np.isnan(count), np.nan, total)
+    return np.where(np.isnan(count), np.nan, total.round(_DIGITS))
 
 
 def reference_similarity(
@@ -61,7 +63,7 @@ def reference_similarity(
         raise InputError("the reference text shares no words with the posts")
     shared = content.values[content.present].mean(axis=0)
     centred = unit_rows(np.vstack([content.values, goal.values]) - shared)
-    return np.where(content.present, centred[:-1] @ centred[-1], np.nan)
+    return np.where(content.present, centred[:-1] @ centred[-1], np.nan).round(_DIGITS)
 
 
 def _per_user(

@@ -13,10 +13,10 @@ _POSTS, _EXCERPT, PERIODS = 3, 600, 24
 Tables = dict[str, pl.LazyFrame]
 
 
-def list_accounts(users: pl.Series, given: dict[str, Scan]) -> dict[str, Any]:
+def list_accounts(users: pl.Series, given: dict[str, Scan], seed: int) -> dict[str, Any]:
     """Their number, and the accounts as JSON."""
     tables = {name: table.lazy() for name, table in given.items()}
-    chosen = _choose(_describe(users, tables))
+    chosen = _choose(_describe(users, tables).sample(fraction=1, shuffle=True, seed=seed))
     for rows in _evidence(chosen.select("user_id"), tables).values():
         chosen = chosen.join(rows, "user_id", "left", maintain_order="left")
     chosen = chosen.with_columns(

@@ -28,6 +28,7 @@ def draw_network(
     )
     if "scores" in tables:
         table = table.update(tables["scores"].select("user_id", "risk"), "user_id")
+    table = table.sample(fraction=1, shuffle=True, seed=seed)  # or ties would go to low ids
     largest = tables["community_summary"]["community"].head(_COMMUNITIES).implode()
     ranks = [
         pl.col(name).rank("ordinal", descending=True).over("community") * w

@@ -54,7 +54,10 @@ def test_the_strongest_products_are_those_of_the_dense_product(rng):
     left, right = (
         sparse.random_array(s, density=0.3, format="csr", rng=rng) for s in ((30, 20), (20, 30))
     )
-    found, dense = products.strongest_products(left, right, 4).toarray(), (left @ right).toarray()
+    found, dense = (
+        products.strongest_products(left, right, 4, 0).toarray(),
+        (left @ right).toarray(),
+    )
     np.fill_diagonal(dense, 0)
     widest = np.minimum(left.toarray()[:, :, None], right.toarray()).max(axis=1)
     assert np.allclose(found, np.where((dense >= np.sort(dense)[:, [-4]]) & (dense > 0), widest, 0))
@@ -75,7 +78,7 @@ def test_the_word_graph_weighs_as_the_thesis_and_keeps_the_nearest(rng, count):
     words = [{f"w{n}" for n in rng.integers(200, size=rng.integers(3, 30))} for _ in users]
     posts = pl.DataFrame({"user_id": users, "text": [" ".join([*own, *own]) for own in words]})
     graph = word_graph.build_word_graph(
-        stem_tokens(tokenise_posts(posts), TextParams()), users
+        stem_tokens(tokenise_posts(posts), TextParams()), users, 0
     ).toarray()
     exact = np.zeros_like(graph)
     for a, b in combinations(range(count), 2):

@@ -23,7 +23,8 @@ def test_entries_follow_the_shortest_paths(clean, length):
     distance = nx.floyd_warshall_numpy(graph)
     wanted = np.where((distance > 0) & (distance <= length), np.exp(0.5 * (1 - distance)), 0)
     assert np.allclose(
-        find_relevant_paths(network, PathParams(length=length, attenuation=0.5)).toarray(), wanted
+        find_relevant_paths(network, PathParams(length=length, attenuation=0.5), 0).toarray(),
+        wanted,
     )
 
 
@@ -46,7 +47,7 @@ def network(clean):
 
 def test_a_worked_example_with_shared_and_similar_objects_and_a_wide_arc(network):
     assert sorted(np.diff(network.heads.indptr)) == [1, 1, 1, 1, 1, 3]
-    paths = find_relevant_paths(network, PathParams()).toarray()
+    paths = find_relevant_paths(network, PathParams(), 0).toarray()
     assert paths[0] == pytest.approx([0, np.exp(1 - 2), np.exp(1 - 2 * 0.8), 0, 0])
     assert paths[2, 3] == paths[2, 4] == paths[3, 4] == 1
 
@@ -54,7 +55,7 @@ def test_a_worked_example_with_shared_and_similar_objects_and_a_wide_arc(network
 def test_the_condition_chooses_the_paths(network):
     def joined(condition):
         return np.flatnonzero(
-            find_relevant_paths(network, PathParams(condition=condition))[[0]].toarray()
+            find_relevant_paths(network, PathParams(condition=condition), 0)[[0]].toarray()
         ).tolist()
 
     assert joined("type <> 'similarity'") == [1]

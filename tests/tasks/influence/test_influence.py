@@ -110,7 +110,7 @@ def test_the_searches_find_the_fitnesss_optimum(method):
 def test_candidates_follow_equation_3_3_and_rhd_passes_over_lookalikes():
     community = np.repeat([0, 1, 2, 3], [200, 125, 50, 5])
     assert np.bincount(
-        community[choose_candidates(community, np.arange(380), 5, SwarmParams())]
+        community[choose_candidates(community, np.arange(380)[::-1], 5, SwarmParams())]
     ).tolist() == [14, 12, 10]
     assert len(choose_candidates(community, np.arange(380), 100, SwarmParams())) == 200
     cliques = nx.to_scipy_sparse_array(
