@@ -185,12 +185,13 @@ def crawl(
     platform: str | None = None,
     keywords: Sequence[str] | None = None,
     server: str | None = None,
+    budget: int | None = None,
     **options: Unpack[Options],
 ) -> Result:
-    """Fill or update the dataset folder `data` from a platform's API."""
+    """Fill or update the dataset folder `data` from a platform's API, within `budget` items."""
     words = [keywords] if isinstance(keywords, str) else keywords
-    asked = _under("crawl", {"platform": platform, "keywords": words, "server": server}, None)
-    return _launch("crawl", data, data, asked, None, **options)
+    asked = {"platform": platform, "keywords": words, "server": server, "budget": budget}
+    return _launch("crawl", data, data, _under("crawl", asked, None), None, **options)
 
 
 def rerun(

@@ -167,6 +167,7 @@ def _upkeep(option: Any) -> None:
     words = {"action": "append", "dest": "keywords", "metavar": "WORD"}
     option("crawl", "--keyword", "a word or phrase to search for; may be repeated", **words)
     option("crawl", "--server", "the API's address; Mastodon needs one", metavar="URL")
+    option("crawl", "--budget", "the most posts and accounts to fetch this time (2000)", **_NUMBER)
     option("export", "out", "a run's output folder", metavar="OUT")
     formats = {
         "action": "append",

@@ -4,33 +4,48 @@ import uuid
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from riskweave.artifacts.files import make_folder
-from riskweave.artifacts.outcomes import InputError
+from riskweave.artifacts.manifest import write_files
+from riskweave.artifacts.outcomes import InputError, RiskweaveError
 from riskweave.flows.engine.jobs import Outcome
 from riskweave.flows.engine.stages import current_run, stage
 from riskweave.flows.settings import Settings
+from riskweave.tasks.crawl.budget import describe_budget
 from riskweave.tasks.crawl.journal import open_journal
-from riskweave.tasks.crawl.procedure import STEPS, begin_crawl, crawl_step
-from riskweave.tasks.ingest.forgotten import find_secrets, load_forgotten
+from riskweave.tasks.crawl.procedure import STEPS, begin_crawl, crawl_plan, crawl_step
+from riskweave.tasks.ingest.forgotten import Secrets, find_secrets, load_forgotten
 
 
 def crawl(dataset: str, out: str, settings: Settings) -> Outcome:
     folder = make_folder(Path(dataset))
     params, secrets = begin_crawl(folder, settings.crawl), find_secrets(folder)
-    after: Any = uuid.uuid4().hex
-    for step in STEPS:
-        after = stage(
-            crawl_step, dataset, step, params, read_secret, secrets, after, name=f"crawl_{step}"
-        )
-    current_run().settle()
+    run_id, plan = uuid.uuid4().hex, describe_budget(params)
+    current_run().show_table("Crawl plan", [{"plan": plan}])
+    try:
+        left = stage(crawl_plan, params)
+        for step in STEPS:
+            arguments = dataset, step, params, read_secret, secrets, left, run_id
+            left = stage(crawl_step, *arguments, name=f"crawl_{step}")
+        current_run().settle()
+    except RiskweaveError:
+        # What was paid for is usable meanwhile, and whoever opted out leaves the tables.
+        tables = _tables(folder, secrets)
+        if any(len(rows) or (folder / name).exists() for name, rows in tables.items()):
+            write_files(folder, tables)
+        raise
+    tables = _tables(folder, secrets)
+    notes = [note for note in current_run().notes() if note != plan]
+    notes += [f"{name}: {len(rows):,} row(s)" for name, rows in tables.items()]
+    return Outcome({"description": settings.description, "notes": notes}, dict(tables))
+
+
+def _tables(folder: Path, secrets: Secrets) -> dict[str, pl.DataFrame]:
     with open_journal(folder) as journal:
         if secrets:
             journal.forget(load_forgotten(secrets))
-        tables = journal.tables()
-    sizes = [f"{name}: {len(rows):,} row(s)" for name, rows in tables.items()]
-    return Outcome(
-        {"description": settings.description, "notes": current_run().notes() + sizes}, dict(tables)
-    )
+        return journal.tables()
 
 
 def read_secret(name: str) -> str:

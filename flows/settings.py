@@ -105,7 +105,8 @@ def parse_settings(text: str, origin: str) -> dict[str, Any]:
 
 def change_settings(settings: Settings, *changes: Mapping[str, Any]) -> Settings:
     """Keys may be nested or dotted: ``{"fusion": {"hidden": 5}}`` or ``{"fusion.hidden": 5}``."""
-    values = settings.model_dump()
+    # A crawl inherits what is not asked for, so it must know what was, even if that is the default.
+    values = settings.model_dump() | {"crawl": settings.crawl.model_dump(exclude_unset=True)}
     for change in changes:
         _merge(values, change)
     try:

@@ -4,17 +4,19 @@ A page and its cursor are committed together, so a killed crawl loses one reques
 """
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from riskweave.artifacts.files import locked
+from riskweave.artifacts.files import locked, write_atomically
 from riskweave.artifacts.outcomes import InputError
-from riskweave.tasks.crawl.platform import Entry
+from riskweave.tasks.crawl.platform import Entry, Person
 from riskweave.tasks.ingest.columns import type_columns
 from riskweave.tasks.ingest.forgotten import Forgotten
 from riskweave.tasks.ingest.formats import tabulate_records
@@ -33,27 +35,64 @@ create table if not exists edges (
 create index if not exists posts_by_user on posts (user);
 create index if not exists edges_by_target on edges (target);
 pragma user_version = {VERSION};
-pragma secure_delete = on;
-pragma synchronous = normal;
 """
+# SQLite keeps the schema as text in the file's first page.
+_SIGNATURE = (
+    b"CREATE TABLE facts (name text primary key, value text)",
+    b"kind text, subject text, round int, cursor text, count int, since text, newest text",
+)
 _KEPT = """select id, key, row from people where author
 or (select count(*) from edges where source = id and kind = 'follow') > ? order by id"""
 
 
+@dataclass(frozen=True)
+class Position:
+    """How far a list was read in a round, which is one pass through all of a crawl's steps."""
+
+    round: int = 0
+    cursor: str | None = None
+    count: int = 0
+    since: str | None = None
+    """The newest mark of earlier rounds."""
+    newest: str | None = None
+    done: bool = False
+
+
+def has_journal(folder: Path) -> bool:
+    """Whether riskweave wrote the folder's journal. Even opening another database may change it."""
+    if not (folder / JOURNAL).is_file():
+        return False
+    with (folder / JOURNAL).open("rb") as file:
+        first_page = file.read(4096)
+    return first_page.startswith(b"SQLite format 3") and all(s in first_page for s in _SIGNATURE)
+
+
 @contextmanager
 def open_journal(folder: Path) -> Iterator["Journal"]:
-    with (
-        locked(folder / f".{JOURNAL}.lock"),
-        closing(sqlite3.connect(folder / JOURNAL)) as database,
-    ):
-        try:
-            if (version := database.execute("pragma user_version").fetchone()[0]) > VERSION:
-                raise InputError(f"{JOURNAL} has format version {version}: upgrade riskweave")
-            database.executescript(_SCHEMA)
-        except sqlite3.DatabaseError as error:
-            raise InputError(f"{folder / JOURNAL} cannot be opened: {error}") from error
-        yield Journal(database)
-        database.commit()
+    """Open the folder's journal, or start one. It is readable by its owner only."""
+    path, lock = folder / JOURNAL, folder / f".{JOURNAL}.lock"
+    if os.path.lexists(path) and not has_journal(folder):
+        raise InputError(f"{path} was not written by riskweave: move it, or choose another folder")
+    with locked(lock):
+        if not path.exists():
+            _create(path)
+        for private in (path, lock):  # SQLite gives its side files the database's permissions
+            private.chmod(0o600)
+        with closing(sqlite3.connect(path)) as database:
+            try:
+                if (version := database.execute("pragma user_version").fetchone()[0]) > VERSION:
+                    raise InputError(f"{JOURNAL} has format version {version}: upgrade riskweave")
+                database.executescript("pragma secure_delete = on; pragma synchronous = normal;")
+            except sqlite3.DatabaseError as error:
+                raise InputError(f"{path} cannot be opened: {error}") from error
+            yield Journal(database)
+            database.commit()
+
+
+def _create(path: Path) -> None:
+    with closing(sqlite3.connect(":memory:")) as empty:
+        empty.executescript(_SCHEMA)
+        write_atomically(path, empty.serialize())
 
 
 class Journal:
@@ -67,30 +106,65 @@ class Journal:
     def note(self, name: str, value: Any) -> None:
         self.run("replace into facts values (?, ?)", [name, json.dumps(value)])
 
-    def add(self, entry: Entry, author: bool, follows: str | None) -> None:
-        person = entry.person
+    def position(self, kind: str, subject: str) -> Position:
+        found = self.run("select * from lists where kind = ? and subject = ?", [kind, subject])
+        return Position(*(found.fetchone() or ())[2:])
+
+    def save_position(self, kind: str, subject: str, position: Position) -> None:
+        """Commit a list's position, together with the page that led to it."""
+        row = [kind, subject, *astuple(position)]
+        self.run("replace into lists values (?, ?, ?, ?, ?, ?, ?, ?)", row)
+        self.commit()
+
+    def reset_lists(self, kind: str) -> None:
+        """Have lists read from the top again, except those just read to their very end."""
+        self.run("delete from lists where kind = ? and not (done and since is null)", [kind])
+
+    def is_empty(self) -> bool:
+        return not self.run("select 1 from people limit 1").fetchone()
+
+    def follows(self, follower: str, author: str) -> bool:
+        edge = "select 1 from edges where source = ? and target = ? and kind = 'follow'"
+        return bool(self.run(edge, [follower, author]).fetchone())
+
+    def add_follower(self, person: Person, author: str) -> bool:
+        """Store a follower, and say whether they are new to `author`."""
+        self._add_person(person, False)
+        edge = "insert or ignore into edges values (?, ?, 'follow', '')"
+        return bool(self.run(edge, [person.id, author]).rowcount)
+
+    def add_post(self, entry: Entry, author: bool) -> bool:
+        """Store a post in place of its earlier versions, and say whether it is new."""
+        posts = [row for table, row in entry.items if table == "posts"]
+        ids = {*entry.replaces, *(row["post_id"] for row in posts)}
+        known = sum(map(self._remove_post, ids))
+        if posts:
+            self._add_person(entry.person, author)
+        for row in posts:
+            values = [row["post_id"], row["user_id"], json.dumps(row)]
+            self.run("insert into posts values (?, ?, ?)", values)
+        for row in (row for table, row in entry.items if table == "edges"):
+            self.run("replace into edges values (:source, :target, :kind, :post_id)", row)
+        return bool(posts) and not known
+
+    def _add_person(self, person: Person, author: bool) -> None:
         self.run(
             "insert into people values (?1, ?2, ?3, ?4) on conflict do update set "
             "author = author or ?3, row = ?4",
             [person.id, person.key, author, json.dumps(person.profile[1])],
         )
-        if follows:
-            self.run("replace into edges values (?, ?, 'follow', '')", [person.id, follows])
-        for table, row in entry.items:
-            if table == "posts":
-                self.run(
-                    "replace into posts values (?, ?, ?)",
-                    [row["post_id"], row["user_id"], json.dumps(row)],
-                )
-            elif table == "edges":
-                self.run("replace into edges values (:source, :target, :kind, :post_id)", row)
+
+    def _remove_post(self, post: str) -> int:
+        author = "select user from posts where id = ?1"
+        self.run(f"delete from edges where source = ({author}) and post = ?1", [post])
+        return self.run("delete from posts where id = ?", [post]).rowcount
 
     def remove(self, user: str) -> None:
-        """With their posts and ties, and with reposts of them."""
+        """Delete a user with their posts and ties, and with reposts of them."""
         reposts = "select post from edges where target = ?1 and kind = 'repost'"
         self.run(f"delete from posts where user = ?1 or id in ({reposts})", [user])
-        self.run("delete from edges where ?1 in (source, target)", [user])
-        self.run("delete from lists where subject = ? and kind != 'search'", [user])
+        self.run("delete from edges where source = ?1 or target = ?1", [user])
+        self.run("delete from lists where kind in ('followers', 'posts') and subject = ?", [user])
         self.run("delete from people where id = ?", [user])
 
     def forget(self, forgotten: Forgotten) -> None:

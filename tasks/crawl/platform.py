@@ -1,18 +1,18 @@
 """What a platform must offer the crawl, and the settings of one."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 from urllib.parse import urlsplit
 
 from pydantic import NonNegativeInt, PositiveInt, field_validator
 
+from riskweave.artifacts.outcomes import InputError, RiskweaveError
 from riskweave.artifacts.params import Params
 from riskweave.tasks.ingest.exports.items import Item
 
 
 class CrawlParams(Params):
-    """The defaults are IMMENSE's."""
+    """The limits on lists are IMMENSE's."""
 
     platform: Literal["bluesky", "mastodon", "x"] | None = None
     keywords: list[str] = []
@@ -26,6 +26,8 @@ class CrawlParams(Params):
     connections: NonNegativeInt = 5
     """A follower is kept if they follow more authors than this."""
     recent_posts: NonNegativeInt = 20
+    budget: PositiveInt = 2000
+    """The most posts and accounts that one command may fetch. Later crawls do not inherit it."""
 
     @field_validator("server")
     @classmethod
@@ -36,30 +38,44 @@ class CrawlParams(Params):
                 url.scheme != "https" and url.hostname not in ("127.0.0.1", "localhost")
             ):
                 raise ValueError("give an https address, without credentials")
-        return server
+        return server or None
 
 
 class Gone(Exception):
-    """The account is deleted, suspended or closed to us."""
+    """The platform says of this very account that it is deleted, suspended or closed to us."""
+
+
+class Refused(InputError):
+    """The platform rejects this request, for its keyword or its cursor, but may answer others."""
+
+
+class Incomplete(RiskweaveError):
+    """A page lacks some of its content, and has to be fetched again in a later crawl."""
 
 
 @dataclass(frozen=True)
 class Person:
-    """`key` is what the API calls them by. Whoever is not `open` is private or has opted out."""
-
     id: str
     key: str
+    """What the API calls them by."""
     open: bool
+    """False if they are private or have opted out."""
     profile: Item
+    alias: str = ""
+    """Another id under which they may have been forgotten."""
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A follower, or a post with its author. A later crawl stops at the `mark` of the newest."""
+    """A follower, or a post with its author. A post that must not be stored has no `items`."""
 
     mark: str
+    """The entry's place in its list. A later crawl reads back to the newest mark."""
     person: Person
     items: list[Item] = field(default_factory=list)
+    replaces: list[str] = field(default_factory=list)
+    """The ids of posts to delete: this one's earlier versions, or itself if it is now hidden."""
+    reposted: Person | None = None
 
 
 @dataclass(frozen=True)
@@ -70,13 +86,19 @@ class Page:
     cursor: str | None
 
 
-Fetch = Callable[[str, str | None, str | None, int], Page]
-"""From a keyword or a person's key, the last crawl's mark, a cursor and how many are wanted."""
-
-
 class Platform(Protocol):
+    """Each list takes a keyword or a person's key, the last crawl's mark, a cursor and a size."""
+
     def search(self, keyword: str, since: str | None, cursor: str | None, count: int) -> Page: ...
 
     def followers(self, key: str, since: str | None, cursor: str | None, count: int) -> Page: ...
 
     def posts(self, key: str, since: str | None, cursor: str | None, count: int) -> Page: ...
+
+    def order(self, mark: str) -> Any:
+        """A sort key for the marks of posts, which grows with time."""
+
+
+def order_ids(mark: str) -> tuple[int, str]:
+    """A sort key for ids that grow with time, whether numbers or not."""
+    return len(mark), mark

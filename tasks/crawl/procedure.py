@@ -4,36 +4,49 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from riskweave.artifacts.outcomes import InputError, Noted
+from riskweave.artifacts.outcomes import InputError, Noted, RiskweaveError
+from riskweave.tasks.crawl.budget import Budget, BudgetSpent, describe_budget
 from riskweave.tasks.crawl.journal import JOURNAL, Journal, open_journal
-from riskweave.tasks.crawl.platform import CrawlParams, Fetch, Gone, Platform
-from riskweave.tasks.ingest.forgotten import Forgotten, Secrets, load_forgotten
-from riskweave.tasks.ingest.schema import TABLES
+from riskweave.tasks.crawl.lists import ListReader
+from riskweave.tasks.crawl.platform import CrawlParams, Platform
+from riskweave.tasks.ingest.forgotten import Secrets, load_forgotten
 from riskweave.tasks.ingest.streams import split_name
 
-STEPS = ("search", "followers", "posts")
-_MOST_EMPTY_PAGES = 20
+STEPS = {"search": "posts_per_keyword", "followers": "followers", "posts": "recent_posts"}
+"""Each step, and the setting that limits its lists."""
+_STOPPED = -1
 
 
 def begin_crawl(folder: Path, asked: CrawlParams) -> CrawlParams:
-    """What is not asked for is as in the folder's last crawl. A crawl that was cut off goes on."""
+    """Settle the settings: what is not asked for is as in the folder's last crawl."""
     if not (folder / JOURNAL).exists():
         if not (asked.platform and asked.keywords):
             raise InputError("a first crawl needs --platform and at least one --keyword")
         for path in folder.iterdir():
-            if split_name(path)[0] in TABLES.keys() & {"posts", "edges", "users"}:
+            if split_name(path)[0] in ("posts", "edges", "users"):
                 raise InputError(f"{path} is not from a crawl: choose another folder")
     with open_journal(folder) as journal:
-        before = journal.fact("settings", {})
-        params = CrawlParams(**before | asked.model_dump(exclude_defaults=True))
-        fetched = journal.run("select count(*) from people").fetchone()[0]
-        if fetched and (before["platform"], before["server"]) != (params.platform, params.server):
+        before = CrawlParams(**journal.fact("settings", {}))
+        params = CrawlParams(**before.model_dump() | asked.model_dump(exclude_unset=True))
+        moved = (before.platform, before.server) != (params.platform, params.server)
+        if moved and not journal.is_empty():
             raise InputError(f"{folder} holds a crawl of another platform or server")
-        journal.note("settings", params.model_dump())
-        if journal.fact("finished", True):
+        finished = journal.fact("finished", True)
+        if journal.is_empty() and (finished or moved):
+            journal.run("delete from lists")  # nothing that they listed is left, so start afresh
+        for step, limit in STEPS.items():
+            if getattr(params, limit) > getattr(before, limit):
+                journal.reset_lists(step)
+        journal.note("settings", params.model_dump(exclude={"budget"}))
+        if finished:
             journal.note("round", journal.fact("round", 0) + 1)
             journal.note("finished", False)
     return params
+
+
+def crawl_plan(params: CrawlParams) -> Noted[int]:
+    """Say what the crawl may fetch, and hand its budget to the first step."""
+    return Noted(params.budget, [describe_budget(params)])
 
 
 def crawl_step(
@@ -42,89 +55,57 @@ def crawl_step(
     params: CrawlParams,
     read_secret: Callable[[str], str],
     secrets: Secrets,
-    after: str,
-) -> Noted[str]:
-    """`after` differs in every run, so this is never cached. It is passed on to the next step."""
-    platform, forgotten = _connect(params, read_secret), load_forgotten(secrets)
+    left: int,
+    run_id: str,
+) -> Noted[int]:
+    """Read one step's lists, and return the budget `left`. `run_id` keeps it from being cached."""
+    if left == _STOPPED:
+        return Noted(left, [])
+    budget, forgotten = Budget(left), load_forgotten(secrets)
     with open_journal(Path(folder)) as journal:
-        subjects, limit = {
-            "search": lambda: (
-                [(word, word) for word in params.keywords],
-                params.posts_per_keyword,
-            ),
-            "followers": lambda: (journal.authors(), params.followers),
-            "posts": lambda: (
-                [(user, key) for user, key, _ in journal.kept()],
-                params.recent_posts,
-            ),
-        }[step]()
-        added = passed = 0
-        for subject, key in subjects:
-            try:
-                new, closed = _read_list(
-                    journal, step, subject, key, getattr(platform, step), limit, forgotten
-                )
-            except Gone:
-                journal.remove(subject)
-                new, closed = 0, 1
-            added, passed = added + new, passed + closed
-        journal.note("finished", step == STEPS[-1])
-    note = (
-        f"{step}: {added:,} new from {len(subjects):,} list(s); {passed:,} "
-        "private, opted out or deleted"
-    )
-    return Noted(after, [note])
-
-
-def _read_list(
-    journal: Journal,
-    kind: str,
-    subject: str,
-    key: str,
-    fetch: Fetch,
-    limit: int,
-    forgotten: Forgotten,
-) -> tuple[int, int]:
-    this = journal.fact("round")
-    where = (
-        "select round, cursor, count, since, newest, done from lists where kind = ? and subject = ?"
-    )
-    last, cursor, count, since, newest, done = journal.run(where, [kind, subject]).fetchone() or (
-        0,
-        *[None] * 5,
-    )
-    if last != this:
-        cursor, count, since, newest, done = None, 0, newest or since, None, False
-    added = closed = empty = 0
-    while not done and count < limit:
-        page = fetch(key, since, cursor, limit - count)
-        for entry in page.entries[: limit - count]:
-            # A post's mark grows with time. A follower's can only be met again.
-            older = kind != "followers" and since and entry.mark.zfill(32) < since.zfill(32)
-            if done := bool(entry.mark == since or older):
-                break
-            count += 1
-            reposted = (
-                row["target"]
-                for table, row in entry.items
-                if table == "edges" and row["kind"] == "repost"
+        platform = _connect(params, read_secret, budget, journal)
+        reader = ListReader(journal, platform, forgotten, step, getattr(params, STEPS[step]))
+        subjects, remarks = _subjects(journal, step, params), []
+        try:
+            reader.read_all(subjects)
+            journal.note("finished", step == "posts")
+            left = budget.left
+        except BudgetSpent:
+            if budget.left == params.budget:
+                raise InputError(
+                    f"a budget of {params.budget:,} does not cover the smallest page: raise it"
+                ) from None
+            left = _STOPPED
+            remarks.append(
+                f"The crawl is NOT complete: it stopped at its budget, after "
+                f"{params.budget - budget.left:,} posts and accounts. Run it again to go on, with "
+                "a larger --budget to get further."
             )
-            if not entry.person.open or forgotten.has(entry.person.id):
-                journal.remove(entry.person.id)
-                closed += 1
-            elif kind == "followers" or (entry.items and not any(map(forgotten.has, reposted))):
-                journal.add(entry, kind == "search", subject if kind == "followers" else None)
-                newest, added = newest or entry.mark, added + 1
-        empty = 0 if page.entries else empty + 1
-        done = done or page.cursor in (None, "", cursor) or empty > _MOST_EMPTY_PAGES
-        cursor = page.cursor
-        state = [kind, subject, this, None if done else cursor, count, since, newest, done]
-        journal.run("replace into lists values (?, ?, ?, ?, ?, ?, ?, ?)", state)
-        journal.commit()
-    return added, closed
+    summary = (
+        f"{step}: {reader.added:,} new from {len(subjects):,} list(s); {len(reader.closed):,} "
+        "account(s) private, opted out or deleted"
+    )
+    return Noted(left, [summary, *_describe_failures(step, reader.failures), *remarks])
 
 
-def _connect(params: CrawlParams, read_secret: Callable[[str], str]) -> Platform:
+def _subjects(journal: Journal, step: str, params: CrawlParams) -> list[tuple[str, str]]:
+    """Whose lists a step reads: each keyword or user id, and what the API calls it."""
+    if step == "search":
+        return [(keyword, keyword) for keyword in dict.fromkeys(params.keywords)]
+    return journal.authors() if step == "followers" else [row[:2] for row in journal.kept()]
+
+
+def _describe_failures(step: str, failures: dict[str, RiskweaveError]) -> list[str]:
+    if step == "search":
+        return [f"NOT searched in full: {word!r}, as {error}" for word, error in failures.items()]
+    # The platform's own words are left out, since they may name the account.
+    left_over = f"{step}: {len(failures):,} list(s) NOT read in full; the next crawl tries again"
+    return [left_over] if failures else []
+
+
+def _connect(
+    params: CrawlParams, read_secret: Callable[[str], str], budget: Budget, journal: Journal
+) -> Platform:
     from riskweave.tasks.crawl.bluesky import Bluesky
     from riskweave.tasks.crawl.mastodon import Mastodon
     from riskweave.tasks.crawl.x import X
@@ -142,4 +123,10 @@ def _connect(params: CrawlParams, read_secret: Callable[[str], str]) -> Platform
         if params.secret
         else ":".join(os.environ[n].strip() for n in names)
     )
-    return kinds[params.platform](params.server, credentials.strip())
+    platform = kinds[params.platform](params.server, credentials.strip(), budget)
+    if isinstance(platform, Mastodon):
+        # A crawl keeps the ids that it began with, since labels and verdicts refer to them.
+        if journal.is_empty():
+            journal.note("domain", platform.fetch_domain())
+        platform.domain = journal.fact("domain", "")
+    return platform

@@ -1,6 +1,8 @@
 """Bluesky: pages of feeds, searches, threads, followers and follows, or single entries of them."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
 
 from riskweave.tasks.ingest.exports.items import (
     ASIDE,
@@ -14,6 +16,7 @@ from riskweave.tasks.ingest.exports.items import (
 )
 
 NAME = "Bluesky"
+_YEAR_1, _YEAR_2000 = (datetime(year, 1, 1, tzinfo=UTC) for year in (1, 2000))
 
 
 def recognises(record: Record) -> bool:
@@ -57,12 +60,31 @@ def profile(user: Record) -> Item:
     )
 
 
+def parse_time(time: str) -> datetime:
+    parsed = datetime.fromisoformat(time)
+    return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+
+
+def sort_time(view: Record, earliest: datetime = _YEAR_1) -> str:
+    """The time that feeds sort a post by: the earlier of when it was created and indexed.
+
+    Authors set createdAt themselves, so it may be no time at all, or one before `earliest`.
+    """
+    created, indexed = view["record"].get("createdAt"), view.get("indexedAt")
+    with suppress(ValueError, TypeError):
+        if earliest <= parse_time(created) < parse_time(indexed):  # type: ignore[arg-type]
+            return created
+    return indexed or created
+
+
 def _post(view: Record) -> Iterator[Item]:
     written = view["record"]
     parent, root = (dig(written, "reply", which, "uri") for which in ("parent", "root"))
-    quoted = dig(written, "embed", "record", "uri") or dig(
+    embedded = dig(written, "embed", "record", "uri") or dig(
         written, "embed", "record", "record", "uri"
     )
+    # A feed, a list or a starter pack is embedded in the same way.
+    quoted = embedded if "/app.bsky.feed.post/" in (embedded or "") else None
     facets = (feature for facet in written.get("facets") or [] for feature in facet["features"])
     ties = [("mention", feature.get("did")) for feature in facets]
     # An address is at://DID/COLLECTION/KEY.
@@ -70,14 +92,11 @@ def _post(view: Record) -> Iterator[Item]:
         (kind, uri.split("/")[2]) for kind, uri in (("quote", quoted), ("reply", parent)) if uri
     ]
     yield profile(view["author"])
-    # Authors set createdAt themselves, to anything.
-    when = view.get("indexedAt") or written.get("createdAt")
-    when = min(when, written["createdAt"]) if written.get("createdAt", "") > "2000" else when
     yield from post(
         view["author"]["did"],
         written.get("text"),
         view["uri"],
-        when,
+        sort_time(view, _YEAR_2000),
         ties,
         reply_to=parent,
         thread_id=root or view["uri"],

@@ -22,34 +22,49 @@ def recognises(record: Record) -> bool:
     return search or bool("content" in record and dig(record, "account", "acct"))
 
 
-def read(record: Record) -> Iterator[Item]:
+def read(record: Record, domain: str = "") -> Iterator[Item]:
     for status in record.get("statuses", [record]):
         if status.get("visibility") in ("private", "direct"):
             yield ASIDE, "a post that is not public"
             continue
-        yield profile(status["account"])
+        yield profile(status["account"], domain)
         if shared := status.get("reblog"):
             text = repost_text(shared["account"]["acct"], _text(shared))
-            ties = [("repost", user_id(shared["account"]))]
+            others = [("repost", shared["account"])]
         else:
             text, answered = _text(status), status.get("in_reply_to_account_id")
-            ties = [
-                ("reply" if answered and other.get("id") == answered else "mention", user_id(other))
+            others = [("quote", quoted)] if (quoted := _quoted_account(status)) else []
+            others += [
+                ("reply" if answered and other.get("id") == answered else "mention", other)
                 for other in status.get("mentions") or []
             ]
-        author, parent = user_id(status["account"]), status.get("in_reply_to_id")
+        ties = [(kind, user_id(other, domain)) for kind, other in others]
+        author, parent = user_id(status["account"], domain), status.get("in_reply_to_id")
         yield from post(author, text, status["id"], status.get("created_at"), ties, reply_to=parent)
 
 
-def user_id(user: Record) -> str:
-    """name@server. Numeric ids, and a local user's bare name, hold on one server only."""
-    name, server = user["acct"], urlsplit(user.get("url") or "").hostname
-    return name if "@" in name or not server else f"{name}@{server}"
+def user_id(user: Record, domain: str = "") -> str:
+    """name@domain. Numeric ids, and a local user's bare name, hold on one server only.
+
+    The server's `domain` may differ from the host in its profiles' addresses, which stands in
+    only where the domain is unknown.
+    """
+    if "@" in (name := user["acct"]):
+        return name
+    domain = domain or urlsplit(user.get("url") or "").hostname or ""
+    return f"{name}@{domain}" if domain else name
 
 
-def profile(user: Record) -> Item:
+def profile(user: Record, domain: str = "") -> Item:
     counts = {name: user.get(f"{name}_count") for name in ("followers", "following", "statuses")}
-    return account(user_id(user), user["acct"], **counts)
+    known = {name: None if count == -1 else count for name, count in counts.items()}  # -1: hidden
+    return account(user_id(user, domain), user["acct"], **known)
+
+
+def _quoted_account(status: Record) -> Record | None:
+    """Mastodon wraps the quoted status, and leaves it out unless accepted. Its forks do neither."""
+    quote = status.get("quote")
+    return dig(quote, "quoted_status", "account") or dig(quote, "account")
 
 
 def plain_text(markup: str) -> str:

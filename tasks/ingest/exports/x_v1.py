@@ -60,7 +60,7 @@ def read(record: Record) -> Iterator[Item]:
         yield from post(
             _id(user),
             text,
-            _id(status),
+            dig(status, "edit_history", "initial_tweet_id") or _id(status),  # an edit gets a new id
             status.get("created_at"),
             ties,
             reply_to=_id(status, "in_reply_to_status_id"),

@@ -51,7 +51,7 @@ def recognises(record: Record) -> bool:
 def read(record: Record) -> Iterator[Item]:
     data = [record] if "id" in record else record.get("data") or []
     users = {user["id"]: user for user in dig(record, "includes", "users") or []}
-    others = {other["id"]: other for other in _either(record.get("includes"), "{}s") or []}
+    others = included_posts(record)
     # twarc2 notes the address that it asked, which alone says whose followers these are.
     asked = re.search(r"/users/(\d+)/(follow(?:ers|ing))\b", dig(record, "__twarc", "url") or "")
     yield from ((ASIDE, "an error from the API") for _ in record.get("errors") or [])
@@ -76,6 +76,28 @@ def profile(user: Record) -> Item:
         verified=user.get("verified"),
         location=user.get("location"),
     )
+
+
+def included_posts(page: Record) -> dict[str, Record]:
+    """The posts that a page's own posts refer to, by id."""
+    return {other["id"]: other for other in _either(page.get("includes"), "{}s") or []}
+
+
+def versions(tweet: Record) -> list[str]:
+    """The ids that a post has had, oldest first. Each edit gives it a new one."""
+    return _either(tweet, "edit_history_{}_ids") or [tweet["id"]]
+
+
+def reposted_id(tweet: Record) -> str:
+    """The id of the post that `tweet` reposts, or nothing."""
+    references = _either(tweet, "referenced_{}s") or []
+    return next((r["id"] for r in references if _KINDS.get(r["type"]) == "repost"), "")
+
+
+def reposted_author(tweet: Record, original: Record) -> Record:
+    """The id and name of a reposted author, whom a repost's own text mentions first."""
+    first = (dig(tweet, "entities", "mentions") or [{}])[0]
+    return {"id": original.get("author_id") or first.get("id"), "username": first.get("username")}
 
 
 def _either(record: Record | None, name: str) -> Any:
@@ -104,19 +126,16 @@ def _post(tweet: Record, users: dict[str, Record], others: dict[str, Record]) ->
             _KINDS.get(reference["type"], "mention"),
         )
         if kind == "repost":  # its own text is cut short, and its mentions are the other's
-            ties = [(kind, other.get("author_id") or (ties[0][1] if ties else None))]
-            text = (
-                repost_text(author(other).get("username"), whole(other))
-                if "text" in other
-                else text
-            )
+            reposted = reposted_author(tweet, other) | author(other)
+            ties = [(kind, reposted["id"])]
+            text = repost_text(reposted["username"], whole(other)) if "text" in other else text
             break
         ties.append((kind, other.get("author_id")))
-        parent = reference["id"] if kind == "reply" else parent
+        parent = versions(other)[0] if kind == "reply" else parent
     yield from post(
         tweet.get("author_id"),
         text,
-        tweet["id"],
+        versions(tweet)[0],
         tweet.get("created_at"),
         [*ties, ("reply", tweet.get("in_reply_to_user_id"))],
         reply_to=parent,
