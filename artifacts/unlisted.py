@@ -83,7 +83,7 @@ def _crawl(folder: Path) -> dict[str, tuple[str, str]]:
     try:
         users = set(pl.read_parquet((folder / _CRAWL[0]).read_bytes()).to_dict().get("user_id", ()))
         with closing(
-            sqlite3.connect(f"{journal.resolve().as_uri()}?mode=rw", uri=True)
+            sqlite3.connect(f"{journal.resolve().as_uri()}?immutable=1", uri=True)
         ) as database:
             crawled = {user for (user,) in database.execute("select id from people")}
     except (sqlite3.Error, pl.exceptions.PolarsError):

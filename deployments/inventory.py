@@ -23,7 +23,7 @@ from riskweave.flows.ingest import ingest
 from riskweave.flows.outputs import CRAWL_TABLES
 from riskweave.flows.requests import settle_settings
 from riskweave.flows.settings import Settings, change_settings
-from riskweave.tasks.crawl.journal import JOURNAL, open_journal
+from riskweave.tasks.crawl.journal import has_journal, open_journal
 from riskweave.tasks.ingest.forgotten import Forgotten
 from riskweave.tasks.ingest.traces import People
 
@@ -65,7 +65,7 @@ class Inventory:
         self.crawls = {
             folder: Place((folder,), self._index(_read_journal(folder)))
             for folder in [*self._settings, *folders]
-            if (folder / JOURNAL).is_file()
+            if has_journal(folder)
         }
         self.sources = [
             Place((dataset,), self._index(_read_dataset(dataset, settings)))
