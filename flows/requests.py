@@ -83,7 +83,9 @@ def settle_settings(dataset: Path, changes: list[dict[str, Any]], folder: Path) 
 
 
 def for_scoring(model: Path, asked: Settings) -> Settings:
-    trained = change_settings(Settings(), read_model(model).settings)
+    saved = read_model(model).settings
+    # Models of release 0.2.0 have no such setting, and learned from the mean of the last layer.
+    trained = change_settings(Settings(), {"encoder.pooling": "mean"}, saved)
     # A model file alone must not make this machine contact a hub.
     encoder = {
         "download": bool(asked.encoder.model),

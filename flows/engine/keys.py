@@ -26,7 +26,7 @@ def _describe(value: Any) -> Any:
         case BaseModel():
             return value.model_dump(mode="json")
         case Path() if value.is_dir():
-            files = sorted(path for path in value.iterdir() if path.is_file())
+            files = sorted(path for path in value.rglob("*") if path.is_file())
             return [[path.name, path.stat().st_size, path.stat().st_mtime_ns] for path in files]
         case Path():
             return {"file": value.name, "sha256": hash_file(value)}
