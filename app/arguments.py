@@ -176,8 +176,13 @@ def _upkeep(option: Any) -> None:
     }
     option("export", "--format", "may be repeated (all but ozone)", **formats)
     option("export", "--data", "the run's dataset, if it has moved", metavar="DATA")
-    option("export", "--labeler", "for ozone: your labeling service", metavar="DID")
-    option("export", "--value", "for ozone: the label to give (risky)")
+    option(
+        "export",
+        "--labeler",
+        "for ozone: write label records too, from this service",
+        metavar="DID",
+    )
+    option("export", "--value", "with --labeler: the label to give (risky)")
     option(
         "export", "--verdicts", "for ozone: verdicts that are not in the dataset's folder", **_FILE
     )

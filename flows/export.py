@@ -14,13 +14,16 @@ from riskweave.flows.outputs import identify_data, is_result, refuse_inputs
 from riskweave.flows.settings import Settings, change_settings
 from riskweave.tasks.report.exports import (
     describe_nodes,
+    find_confirmed_accounts,
     merge_edges,
     write_label_records,
     write_safe_csv,
+    write_subject_list,
 )
 from riskweave.tasks.report.graphs import write_gexf, write_graphml
 
 _GRAPHS = {"gexf": write_gexf, "graphml": write_graphml}
+_LABEL_RECORDS = "ozone_labels.jsonl"
 _NO_EDGES = pl.DataFrame(schema={"source": pl.String, "target": pl.String, "weight": pl.Float64})
 
 
@@ -47,7 +50,7 @@ def export(
         given = record["parameters"]
         if not Path(dataset := dataset or given["dataset"]).exists():
             raise InputError(
-                f"graphs and label records need the run's dataset, and {dataset} does not exist: "
+                f"graphs and Ozone's files need the run's dataset, and {dataset} does not exist: "
                 "give it with --data (from Python, as data=), or export only csv"
             )
         settings = change_settings(
@@ -63,11 +66,16 @@ def export(
             inputs = open_dataset(dataset, settings)
             files |= _graphs(inputs, tables, _GRAPHS.keys() & formats)
             if "ozone" in formats:
-                records = write_label_records(fetch(inputs.tables["labels"]), labeler or "", value)
-                files["ozone_labels.jsonl"] = records.value
-                notes += records.notes
-    record["files"] = sorted({*record["files"], *files})
-    write_files(out, files | {RUN_RECORD: encode_record(record)}, dict.fromkeys(files, data))
+                confirmed = find_confirmed_accounts(fetch(inputs.tables["labels"]))
+                files["ozone_subjects.csv"] = write_subject_list(confirmed.value)
+                if labeler:
+                    files[_LABEL_RECORDS] = write_label_records(confirmed.value, labeler, value)
+                notes += confirmed.notes
+    # Label records from an earlier export may name an account that has since been cleared.
+    outdated = {_LABEL_RECORDS} if "ozone" in formats and not labeler else set()
+    record["files"] = sorted({*record["files"], *files} - outdated)
+    written = files | {RUN_RECORD: encode_record(record)}
+    write_files(out, written, dict.fromkeys(files, data), remove=outdated)
     return [*(str(out / name) for name in sorted(files)), *notes]
 
 

@@ -44,26 +44,36 @@ def merge_edges(edges: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def write_label_records(labels: pl.DataFrame, labeler: str, value: str) -> Noted[bytes]:
-    """Unsigned com.atproto.label.defs#label records, one per line, for reviewers' risky verdicts.
+def find_confirmed_accounts(labels: pl.DataFrame) -> Noted[pl.DataFrame]:
+    """Find the accounts with a DID that a reviewer judged risky.
 
-    A score, a rule's label or a label without a time of review never becomes one.
+    A score, a rule's label or a label without a time of review confirms nobody.
     """
-    if not re.match(_DID, labeler):
-        raise InputError("--labeler takes your labeling service's DID, such as did:plc:...")
-    if not re.fullmatch(r"!?[a-z-]{1,127}", value):
-        raise InputError("a label's value is lower-case letters and hyphens")
     confirmed = labels.filter(
         "label", pl.col("reviewed_at").is_not_null(), pl.col("rule").is_in(["", "given"])
     )
     named = confirmed.filter(pl.col("user_id").str.contains(_DID))
-    times = named["reviewed_at"].dt.to_string("%Y-%m-%dT%H:%M:%S%.3fZ")
-    records = (
-        {"ver": 1, "src": labeler, "uri": user, "val": value, "cts": time}
-        for user, time in zip(named["user_id"], times, strict=True)
-    )
     note = (
         f"{len(named):,} reviewer-confirmed account(s); "
         f"{len(confirmed) - len(named):,} more have no DID as their id"
     )
-    return Noted("".join(f"{json.dumps(record)}\n" for record in records).encode(), [note])
+    return Noted(named, [note])
+
+
+def write_subject_list(accounts: pl.DataFrame) -> bytes:
+    """Write the CSV that Ozone's workspace imports, which it searches for the column ``did``."""
+    return accounts.select(did="user_id").write_csv().encode()
+
+
+def write_label_records(accounts: pl.DataFrame, labeler: str, value: str) -> bytes:
+    """Write an unsigned com.atproto.label.defs#label record for each account, one per line."""
+    if not re.match(_DID, labeler):
+        raise InputError("--labeler takes your labeling service's DID, such as did:plc:...")
+    if not re.fullmatch(r"!?[a-z-]{1,127}", value):
+        raise InputError("a label's value is lower-case letters and hyphens")
+    times = accounts["reviewed_at"].dt.to_string("%Y-%m-%dT%H:%M:%S%.3fZ")
+    records = (
+        {"ver": 1, "src": labeler, "uri": user, "val": value, "cts": time}
+        for user, time in zip(accounts["user_id"], times, strict=True)
+    )
+    return "".join(f"{json.dumps(record)}\n" for record in records).encode()

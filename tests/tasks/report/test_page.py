@@ -253,7 +253,8 @@ def test_only_reviewers_risky_verdicts_become_label_records(command, tmp_path):
     (data / "verdicts.csv").write_text(
         "user_id,label,reviewed_at\n" + "".join(f"{r},2024-05-01T10:00:00Z\n" for r in rows)
     )
-    assert "--labeler" in command("export", "out", "--format", "ozone", status=2).stderr
+    with pytest.raises(riskweave.InputError, match="--labeler"):
+        riskweave.export(tmp_path / "out", "ozone", labeler="mod.example")
     command(
         "export", "out", "--format", "ozone", "--labeler", "did:web:mod.example", "--value", "spam"
     )
@@ -265,6 +266,10 @@ def test_only_reviewers_risky_verdicts_become_label_records(command, tmp_path):
         "spam",
         "2024-05-01T10:00:00.000Z",
     )
+    riskweave.export(tmp_path / "out", "ozone")
+    (subjects,) = (tmp_path / "out").glob("ozone_*")
+    # Ozone's workspace splits a CSV at commas and line ends, and reads the column "did".
+    assert (subjects.name, subjects.read_bytes()) == ("ozone_subjects.csv", b"did\ndid:plc:b\n")
 
 
 @pytest.fixture(scope="module")
