@@ -2,11 +2,17 @@
 
 import polars as pl
 
-from riskweave.tasks.ingest.forgotten import Forgotten, Secrets, load_forgotten
+from riskweave.tasks.ingest.forgotten import Forgotten, Secrets, as_mention, load_forgotten
 from riskweave.tasks.ingest.users import id_columns
 
 REPOST = r"(?i)^\s*rt @"
 _OTHER_IDS = ("post_id", "reply_to", "thread_id", "username")
+
+
+def as_mentions(names: pl.Series) -> pl.Series:
+    """Spell names that hold spaces, signs or emoji as they stand after an @."""
+    odd = names.filter(names.str.contains(r"[^\w.@-]")).unique()
+    return names.replace(odd, pl.Series([as_mention(n) or n for n in odd], dtype=pl.String))
 
 
 def mentioned(mentions: pl.Series) -> pl.Series:
@@ -23,6 +29,8 @@ def protect(
     hidden = rows.with_columns(forgotten.pseudonyms(rows[column]) for column in ids)
     if pseudonymise:
         others = [name for name in _OTHER_IDS if table != "features" and name in rows.columns]
+        if "username" in others:
+            rows = rows.with_columns(as_mentions(rows["username"]))
         rows = hidden.with_columns(forgotten.pseudonyms(rows[column]) for column in others)
     gone = pl.repeat(False, len(rows), eager=True)
     for column in ids:

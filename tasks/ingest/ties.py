@@ -5,7 +5,7 @@ import polars as pl
 from riskweave.artifacts.data import Scan
 from riskweave.artifacts.outcomes import Noted, Skip
 from riskweave.tasks.ingest.forgotten import MENTION, PSEUDONYM
-from riskweave.tasks.ingest.privacy import REPOST, mentioned
+from riskweave.tasks.ingest.privacy import REPOST, as_mentions, mentioned
 
 
 def add_ties(
@@ -47,6 +47,7 @@ def implied_edges(posts: pl.LazyFrame, accounts: pl.DataFrame | None) -> pl.Data
         [posts.select(name="user_id", target="user_id").unique().collect()] if len(naming) else []
     )
     if accounts is not None:
+        accounts = accounts.with_columns(as_mentions(accounts["username"]))
         known += [accounts.select(name=name, target="user_id") for name in ("user_id", "username")]
     ties = [replies.select("row", "source", "target", kind=pl.lit("reply"))]
     if len(naming):

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from riskweave.artifacts.outcomes import InputError
-from riskweave.tasks.ingest.forgotten import MENTION, PSEUDONYM, Forgotten
-from riskweave.tasks.ingest.privacy import mentioned
+from riskweave.tasks.ingest.forgotten import MENTION, PSEUDONYM, Forgotten, as_mention
+from riskweave.tasks.ingest.privacy import as_mentions, mentioned
 
 _IDS = ("user_id", "source", "target")
 _ACCOUNTS = pl.DataFrame(schema={"id": pl.String, "name": pl.String})
@@ -26,7 +26,7 @@ class People:
             rows = rows.select(pl.col(pl.String))
             accounts += [key.pseudonyms(c.unique()).to_frame("id") for c in rows if c.name in _IDS]
             if {"user_id", "username"} <= set(rows.columns):
-                names = key.pseudonyms(rows["username"].str.to_lowercase())
+                names = key.pseudonyms(as_mentions(rows["username"]).str.to_lowercase())
                 ids = key.pseudonyms(rows["user_id"])
                 accounts.append(pl.DataFrame({"id": ids, "name": _caseless(names)}))
             if "text" in rows.columns:
@@ -46,7 +46,8 @@ class People:
         exact, caseless = key.pseudonym(user), key.pseudonym(user.lower())
         ids = set(self.accounts.filter(id=typed)["id"]) or set(self.accounts.filter(id=exact)["id"])
         if not ids:
-            alike = (_caseless(self.accounts["id"]) == caseless) | (pl.col("name") == caseless)
+            named = pl.col("name").is_in([caseless, key.pseudonym(as_mention(user).lower())])
+            alike = (_caseless(self.accounts["id"]) == caseless) | named
             ids = set(self.accounts.filter(alike)["id"])
         if len(ids) > 1:
             raise InputError(f"{len(ids)} accounts are called {user!r}: give the id of one")
