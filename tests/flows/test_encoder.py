@@ -82,8 +82,8 @@ def test_a_posts_vector_does_not_depend_on_its_batch(encoder, clean):
     assert np.allclose(both.values[1], alone.values[0], atol=1e-5)
 
 
-def test_an_encoder_is_a_view_and_the_saved_model_needs_it(configured, tables, tmp_path):
-    settings = {"encoder.model": str(configured), "views": ["meaning"]}
+def test_an_encoder_is_a_view_and_the_saved_model_needs_it(encoder, tables, tmp_path):
+    settings = {"encoder.model": str(encoder), "views": ["meaning"]}
     result = riskweave.run(tables, tmp_path / "out", settings=settings, direct=True)
     assert result.manifest["held_out"]["roc_auc"] > 0.6
     scored = riskweave.score(tables, result.model, tmp_path / "scored", direct=True).scores
@@ -93,6 +93,6 @@ def test_an_encoder_is_a_view_and_the_saved_model_needs_it(configured, tables, t
         tables, result.model, tmp_path / "cut", settings={"part_mb": 0.1}, direct=True
     )
     assert np.allclose(cut.scores.set_index("user_id").risk[scored.user_id], scored.risk, atol=1e-4)
-    (configured / "model.safetensors").unlink()
+    (encoder / "model.safetensors").unlink()
     with pytest.raises(InputError, match="cannot be loaded"):
         riskweave.score(tables, result.model, tmp_path / "scored", direct=True)
