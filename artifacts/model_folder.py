@@ -14,7 +14,7 @@ def model_files(model: Model) -> dict[str, bytes]:
     about = {
         "format": FORMAT_VERSION,
         "views": list(model.views),
-        "threshold": model.judge.threshold,
+        "threshold": model.settings["decision"]["threshold"] or model.judge.threshold,
         "settings": model.settings,
     }
     return {MODEL_FILE: encode(model), "model.json": json.dumps(about, indent=2).encode()}

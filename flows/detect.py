@@ -10,6 +10,8 @@ from pathlib import Path
 
 from riskweave.artifacts.files import hash_file
 from riskweave.artifacts.model_folder import MODEL_FILE, model_files, read_model
+from riskweave.artifacts.outcomes import InputError
+from riskweave.flows.changes import compare_with_earlier, keep_for_comparison
 from riskweave.flows.communities import find_communities
 from riskweave.flows.context import personality_files, personality_graph, rate_context
 from riskweave.flows.engine.jobs import Outcome, fingerprint
@@ -17,7 +19,7 @@ from riskweave.flows.engine.stages import Pending, fetch, skipped, stage
 from riskweave.flows.influence import find_influencers, follow_risk
 from riskweave.flows.inputs import Inputs, open_dataset
 from riskweave.flows.methods import METHODS, views_of
-from riskweave.flows.report import compare_with_earlier, report_files, wire_report
+from riskweave.flows.report import report_files, wire_report
 from riskweave.flows.results import Results, as_files, gather_facts
 from riskweave.flows.settings import Settings
 from riskweave.flows.training import Detection, apply, bundle, label_folds, train
@@ -49,18 +51,22 @@ def run(dataset: str, out: str, settings: Settings) -> Outcome:
     parts = parts | {name: results[name] for name in ("communities", "influencers", "criteria")}
     outcome = _deliver(dataset, settings, parts, results, report)
     outcome.files |= personality_files(personality)
-    if model:
+    if detection and model:
         _add_model(outcome, model, report)
+        # The run's risks are held out, so a later scoring is compared with the saved model's.
+        scoring = apply(detection.inputs, model)
+        kept = keep_for_comparison(scoring, outcome.facts["model"], reported=False)
+        outcome.files |= as_files(kept)
     return outcome
 
 
 def score(dataset: str, out: str, settings: Settings, model: str) -> Outcome:
-    """The dataset's labels are not even read."""
+    """No label reaches a score. Labels are read only to keep a review budget for other accounts."""
     saved, name = stage(read_model, Path(model)), hash_file(Path(model))
-    i = open_dataset(dataset, settings, labels=False, model=saved)
+    i = open_dataset(dataset, settings, labels=bool(settings.decision.review_budget), model=saved)
     detection = apply(i, saved)
-    results = _judge(detection)
-    results |= compare_with_earlier(i, results["scores"], name)
+    results = _judge(detection) | keep_for_comparison(detection, name, reported=True)
+    results |= compare_with_earlier(results, settings, name)
     report = wire_report(i, results, detection)
 
     outcome = _deliver(dataset, settings, detection.views, results, report)
@@ -72,8 +78,8 @@ def _deliver(
     dataset: str, settings: Settings, parts: Results, results: Results, report: Pending
 ) -> Outcome:
     facts, files = gather_facts(dataset, settings, parts), as_files(results)
-    if "scores" in results:
-        fetch(results["scores"])  # if no view could score anyone, that is an error
+    if "scores" in results and (reason := skipped(results["scores"])):
+        raise InputError("; ".join([reason, *facts["notes"]]))
     trust = fetch(report)["trust"]
     facts |= {"method": settings.method, "held_out": trust["held_out"] if trust else {}}
     return Outcome(facts, files | report_files(dataset, report, files, facts))
@@ -91,9 +97,7 @@ def _judge(d: Detection) -> Results:
     s = d.inputs.settings
     kind, aspects = METHODS[s.method].fusion, views_of(s)
     split = stage(find_disagreements, d.views, aspects, d.verdicts, kind, s.fusion)
-    scores = stage(
-        tabulate_scores, d.inputs.users(), d.verdicts, d.views, split, d.folds, s.decision
-    )
+    scores = stage(tabulate_scores, d.risks(), d.views, split, s.decision.review_budget)
     return {"scores": scores, "evidence": _evidence(d)}
 
 

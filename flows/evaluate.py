@@ -8,6 +8,7 @@ from riskweave.flows.communities import evaluate_groups
 from riskweave.flows.configurations import list_configurations
 from riskweave.flows.engine.jobs import Outcome
 from riskweave.flows.engine.stages import Pending, current_run, fetch, skipped, stage
+from riskweave.flows.ingest import ingest
 from riskweave.flows.inputs import Inputs, open_dataset
 from riskweave.flows.methods import METHODS
 from riskweave.flows.settings import Settings
@@ -15,7 +16,13 @@ from riskweave.flows.training import apply, bundle, fit_views, label_folds, trai
 from riskweave.tasks.communities.params import GROUP_METHODS
 from riskweave.tasks.evaluate.metrics import KEYS, measure_folds, summarise_folds
 from riskweave.tasks.evaluate.predictions import compare, gather_predictions, predict_fold
-from riskweave.tasks.evaluate.splits import hold_out_fold, hold_out_latest, keep_users
+from riskweave.tasks.evaluate.splits import (
+    cut_later_edges,
+    cut_later_posts,
+    hold_out_fold,
+    hold_out_latest,
+    keep_users,
+)
 from riskweave.tasks.report.evaluation import paper_tables, render_evaluation
 
 
@@ -105,7 +112,10 @@ def _hold_out_folds(inputs: Inputs) -> list[Pending]:
 def _split_by_time(inputs: Inputs) -> list[Pending]:
     share, posts = inputs.settings.evaluation.test_share, inputs.tables["posts"]
     held = stage(hold_out_latest, posts, inputs.users(), label_folds(inputs), share)
-    return [_hold_out(inputs, held)]
+    kept = stage(cut_later_posts, posts, held)
+    tables = ingest(inputs.dataset, inputs.settings, labels=True, posts=kept)
+    tables["edges"] = stage(cut_later_edges, tables["edges"], posts, kept, tables["users"])
+    return [_hold_out(Inputs(tables, inputs.settings), held)]
 
 
 def _transfer(inputs: Inputs) -> list[Pending]:

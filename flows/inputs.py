@@ -1,4 +1,4 @@
-"""From a dataset's tables to what the views read. No label comes near any of it."""
+"""From a dataset's tables to what the views read. None of these stages reads a label."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -46,10 +46,12 @@ class Inputs(Dataset):
     """Each method wires a stage when a view asks for it, so nothing unused is computed.
 
     With a `model`, what would be learned from the data is taken from the model instead.
+    The feature columns named in `label_copies` are left out.
     """
 
     model: Pending | None = None
     learned: dict[str, Pending] = field(default_factory=dict)
+    label_copies: list[str] = field(default_factory=list)
 
     def learn(
         self, name: str, function: Callable[..., Any], *arguments: Any, heavy: bool = False
@@ -74,7 +76,7 @@ class Inputs(Dataset):
         return skipped(self.tokens())
 
     def features(self) -> Pending:
-        names = self.learn("features", name_features, self.tables["features"])
+        names = self.learn("features", name_features, self.tables["features"], self.label_copies)
         return stage(align_features, self.tables["features"], names, self.users())
 
     def stems(self) -> Pending:

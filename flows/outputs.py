@@ -18,7 +18,7 @@ def _tables(names: str) -> list[str]:
 CRAWLS = ("crawl", "recrawl")
 CRAWL_TABLES = _tables("users posts edges")
 MODEL_FILES = ["model.safetensors", "model.json", "README.md"]
-_SCORES = [*_tables("scores evidence profile"), "scores.csv", "report.html"]
+_SCORES = [*_tables("scores evidence baseline profile"), "scores.csv", "report.html"]
 _CHANGES = _tables("changes drift")
 _COMMUNITIES = _tables("communities community_summary")
 _INFLUENCERS, _REACH = _tables("influencers convergence"), _tables("reach reviews")

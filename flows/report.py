@@ -1,20 +1,15 @@
 """The report:  scores, evidence, communities, influence, context ─ one page."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-from riskweave.artifacts.outcomes import InputError
-from riskweave.artifacts.run_record import read_record
 from riskweave.flows.engine.jobs import fingerprint
 from riskweave.flows.engine.stages import Pending, current_run, fetch, stage
 from riskweave.flows.inputs import Inputs
 from riskweave.flows.results import Results
 from riskweave.flows.training import Detection, fit_views
-from riskweave.tasks.detect.changes import list_changes, measure_drift, profile_inputs, read_profile
-from riskweave.tasks.detect.decision import find_threshold
+from riskweave.tasks.detect.decision import find_thresholds
 from riskweave.tasks.evaluate.trust import measure_curves
-from riskweave.tasks.influence.tables import read_scores
 from riskweave.tasks.report.accounts import list_accounts
 from riskweave.tasks.report.exports import write_safe_csv
 from riskweave.tasks.report.overview import gather_report
@@ -35,26 +30,6 @@ def _measure_trust(d: Detection, folds: Pending) -> Pending:
     )
 
 
-def compare_with_earlier(i: Inputs, scores: Pending, model: str) -> Results:
-    results = {
-        "profile": stage(
-            profile_inputs, {n: i.tables[n] for n in ("posts", "edges", "features")}, scores
-        )
-    }
-    if i.settings.since:
-        if not ((folder := Path(i.settings.since)) / "scores.parquet").is_file():
-            raise InputError(f"{folder} holds no scores to compare with")
-        same_model = read_record(folder).get("model") == model
-        results["changes"] = stage(
-            list_changes, scores, stage(read_scores, folder / "scores.parquet"), same_model
-        )
-        if (folder / "profile.parquet").is_file():
-            results["drift"] = stage(
-                measure_drift, results["profile"], stage(read_profile, folder / "profile.parquet")
-            )
-    return results
-
-
 def wire_report(i: Inputs, results: Results, detection: Detection | None) -> Pending:
     def only(names: str) -> Results:
         return {
@@ -65,7 +40,8 @@ def wire_report(i: Inputs, results: Results, detection: Detection | None) -> Pen
     parts = only("community_summary influencers convergence reviews changes drift")
     parts |= only("criteria criteria_over_time")
     if detection:
-        parts["threshold"] = stage(find_threshold, detection.verdicts, i.settings.decision)
+        budget = i.settings.decision.review_budget
+        parts["thresholds"] = stage(find_thresholds, detection.risks(), budget)
         parts |= {"trust": _measure_trust(detection, detection.folds)} if detection.folds else {}
     parts["accounts"] = stage(
         list_accounts,

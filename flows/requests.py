@@ -24,7 +24,7 @@ _MODULES = {
     "recrawl": "watch",
 }
 # What describes the data at hand or the review, and so is not fixed by a saved model.
-_FREE_WHEN_SCORING = {"part_mb", "description", "data", "decision", "since"}
+_FREE_WHEN_SCORING = {"part_mb", "description", "data", "decision", "since", "labels", "verdicts"}
 _PATHS = """labels verdicts since label.keywords label.reference evaluation.test influence.scores
 context.liwc context.knowledge"""
 _NAMES_OR_PATHS = "encoder.model paths.image_encoder context.spacy"

@@ -1,17 +1,19 @@
 """The composition that every method shares: views, then a fusion."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from riskweave.flows.engine.stages import Pending, fetch, skipped, stage
+from riskweave.flows.engine.stages import Pending, fetch, optional, skipped, stage
 from riskweave.flows.inputs import Inputs
 from riskweave.flows.methods import METHODS, views_of
 from riskweave.flows.views import COMPANY, COMPANY_READS, VIEWS, is_portable
 from riskweave.tasks.detect.additive import Additive
 from riskweave.tasks.detect.bundle import bundle_model, take_judge, take_view
 from riskweave.tasks.detect.company import apply_company, fit_company
+from riskweave.tasks.detect.decision import tabulate_risks
 from riskweave.tasks.detect.folds import assign_folds
+from riskweave.tasks.detect.label_copies import combine_folds, find_label_copies
 from riskweave.tasks.detect.stacking import apply_fusion, fuse_views
 from riskweave.tasks.detect.view import (
     Depth,
@@ -34,6 +36,11 @@ class Detection:
     verdicts: Pending
     folds: Pending | None = None
 
+    def risks(self) -> Pending:
+        i = self.inputs
+        labels, params = i.tables.get("labels"), i.settings.decision
+        return stage(tabulate_risks, i.users(), self.verdicts, labels, params)
+
 
 def label_folds(inputs: Inputs) -> Pending:
     labels, settings = inputs.tables["labels"], inputs.settings
@@ -50,6 +57,33 @@ def without_users(inputs: Inputs, held: Pending) -> Inputs:
 
 
 def fit_views(inputs: Inputs, folds: Pending, depth: Depth, portable_only: bool = False) -> Views:
+    """Each view's out-of-fold outputs, without the feature columns that copy the label.
+
+    A fold's own labels have no say in which columns its users are judged by. The folds nearly
+    always agree on the columns, and then share the same stages.
+    """
+    final, *by_fold = _without_label_copies(inputs, folds)
+    views = _fit_views(final, folds, depth, portable_only)
+    if all(own.label_copies == final.label_copies for own in by_fold):
+        return views
+    fitted = [_fit_views(own, folds, depth, portable_only) for own in by_fold]
+    for name, view in views.items():
+        if any(own[name] is not view for own in fitted):
+            views[name] = stage(combine_folds, view, [optional(own[name]) for own in fitted], folds)
+    return views
+
+
+def _without_label_copies(inputs: Inputs, folds: Pending) -> list[Inputs]:
+    """The inputs of the model that learns from all labels, then those of each fold's models."""
+    tables = inputs.tables["features"], inputs.tables["labels"]
+    final, *by_fold = fetch(stage(find_label_copies, *tables, inputs.users(), folds))
+    return [
+        replace(inputs, label_copies=final),
+        *(replace(inputs, label_copies=names, learned={}) for names in by_fold),
+    ]
+
+
+def _fit_views(inputs: Inputs, folds: Pending, depth: Depth, portable_only: bool) -> Views:
     settings = inputs.settings
 
     def fit(name: str) -> Pending:
@@ -89,7 +123,7 @@ def train(inputs: Inputs, folds: Pending, depth: Depth, portable_only: bool = Fa
         name="fusion",
         heavy=kind is not Additive,
     )
-    return Detection(inputs, views, verdicts, folds)
+    return Detection(_without_label_copies(inputs, folds)[0], views, verdicts, folds)
 
 
 def bundle(detection: Detection) -> Pending:

@@ -7,22 +7,57 @@ import polars as pl
 
 from riskweave.artifacts.data import Scan
 from riskweave.artifacts.outcomes import InputError, Noted
+from riskweave.tasks.detect.decision import DecisionParams, decide
+from riskweave.tasks.influence.tables import read_scores
 
 _LEVELS = np.linspace(0, 1, 101)
 _DRIFTED = 0.15
+# The views' single-precision sums depend a little on which users are scored together.
+_ROUNDING = 1e-5
 
 
-def list_changes(
-    scores: pl.DataFrame, before: pl.DataFrame, same_model: bool
-) -> Noted[pl.DataFrame]:
+def make_baseline(table: pl.DataFrame, model: str) -> pl.DataFrame:
+    """What a later scoring compares with: a scoring's flags, or a run's saved model's risks."""
+    return table.with_columns(model=pl.lit(model))
+
+
+def read_baseline(path: Path, params: DecisionParams) -> pl.DataFrame:
+    """The earlier risks and flags.
+
+    A scoring's are those that it reported. A run's were never reported, and are decided here as
+    the present ones are, so that another threshold or budget does not pass for a change.
+    """
+    try:
+        earlier = pl.read_parquet(path.read_bytes())
+        if "label" not in earlier.columns:
+            risks = earlier.with_columns(threshold=params.threshold or pl.col("threshold"))
+            earlier = decide(risks, params.review_budget).with_columns(earlier["model"])
+        return earlier.select("user_id", "risk", "label", "model")
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"{path} is not from `riskweave run` or `riskweave score`") from error
+
+
+def read_old_scores(path: Path, model: str | None) -> pl.DataFrame:
+    """The scores of release 0.2.0, which wrote no baseline."""
+    scores = read_scores(path)
+    if scores["known_label"].count():
+        raise InputError(
+            f"{path.parent} has only a run's held-out risks, which a saved model's cannot be "
+            "compared with: score the earlier data with its model, and compare with that folder"
+        )
+    return scores.with_columns(model=pl.lit(model, pl.String))
+
+
+def list_changes(scores: pl.DataFrame, before: pl.DataFrame, model: str) -> Noted[pl.DataFrame]:
     """The newly flagged, then the largest moves. A new account has no `risk_before`."""
+    same_model, change = before["model"][0] == model, pl.col("risk") - pl.col("risk_before")
     earlier = before.select("user_id", risk_before="risk", was=pl.col("label") == "risky")
     both = scores.select("user_id", "risk", "label").join(
         earlier, "user_id", "left", maintain_order="left"
     )
     changes = both.with_columns(
-        change=pl.col("risk") - pl.col("risk_before"),
-        newly_flagged=(pl.col("label") == "risky") & ~pl.col("was").fill_null(False),
+        change=pl.when(change.abs() < _ROUNDING).then(0.0).otherwise(change),
+        newly_flagged=pl.col("label").eq_missing("risky") & ~pl.col("was").fill_null(False),
     )
     cleared = changes.filter("was", label="safe").height
     changes = changes.drop("was").sort(
@@ -39,13 +74,13 @@ def list_changes(
     return Noted(changes, [note + ("" if same_model else "; the model differs too")])
 
 
-def profile_inputs(tables: dict[str, Scan], scores: pl.DataFrame) -> pl.DataFrame:
+def profile_inputs(tables: dict[str, Scan], risks: pl.DataFrame) -> pl.DataFrame:
     """The percentiles of each measure, which is all that a later run needs in order to compare."""
 
     def count(rows: Scan, column: str) -> pl.Series:
         return rows.lazy().group_by(column).len().collect()["len"]
 
-    measures = {"risk": scores["risk"]}
+    measures = {"risk": risks["risk"]}
     if (posts := tables.get("posts")) is not None:
         lengths = posts.lazy().select(pl.col("text").str.len_chars()).collect()["text"]
         measures |= {"posts per user": count(posts, "user_id"), "characters per post": lengths}
@@ -66,7 +101,7 @@ def read_profile(path: Path) -> pl.DataFrame:
     try:
         return pl.read_parquet(path.read_bytes()).select("measure", "count", "mean", "percentiles")
     except pl.exceptions.PolarsError as error:
-        raise InputError(f"{path} is not from `riskweave score`") from error
+        raise InputError(f"{path} is not from `riskweave run` or `riskweave score`") from error
 
 
 def measure_drift(now: pl.DataFrame, before: pl.DataFrame) -> Noted[pl.DataFrame]:
@@ -89,5 +124,10 @@ def measure_drift(now: pl.DataFrame, before: pl.DataFrame) -> Noted[pl.DataFrame
     )
     drifted = drift.filter("drifted")["measure"]
     return Noted(
-        drift, [f"drift in: {', '.join(drifted)}" if len(drifted) else "no drift in the inputs"]
+        drift,
+        [
+            f"drift in: {', '.join(map(repr, drifted))}"
+            if len(drifted)
+            else "no drift in the inputs"
+        ],
     )

@@ -4,10 +4,11 @@ import numpy as np
 import polars as pl
 from pydantic import Field, PositiveInt
 
-from riskweave.artifacts.data import RISKY, SAFE, UNKNOWN, Folds, Opinions, Verdicts
+from riskweave.artifacts.data import RISKY, SAFE, UNKNOWN, Opinions, Verdicts
 from riskweave.artifacts.outcomes import Noted
 from riskweave.artifacts.params import Params
 from riskweave.tasks.detect.fusion import Fusion, FusionParams
+from riskweave.tasks.ingest.users import positions
 
 # Views disagree when one side alone multiplies the usual odds by e, and the other divides them so.
 _CLEAR_LOG_ODDS = 1.0
@@ -17,25 +18,57 @@ class DecisionParams(Params):
     threshold: float | None = Field(None, gt=0, lt=1)
     """Flag from this risk on. By default, the one with the best F1 on validation users."""
     review_budget: PositiveInt | None = None
-    """Flag at most this many accounts, whatever the threshold."""
+    """Flag at most this many accounts that no person has labelled, whatever the threshold."""
 
 
-def decide(verdicts: Verdicts, params: DecisionParams) -> tuple[np.ndarray, float]:
-    """The final risks and their threshold.
+def tabulate_risks(
+    users: pl.Series, verdicts: Verdicts, labels: pl.DataFrame | None, params: DecisionParams
+) -> pl.DataFrame:
+    """All that `decide` reads.
 
-    Whoever would fall short without location, or has no view at all, is held just below it.
+    `grounds` is the lower of a user's risks with and without location. A user is `reviewed` if
+    their label comes from a person and not from a rule.
     """
-    threshold = params.threshold or verdicts.judge.threshold
-    grounds = np.minimum(verdicts.risk, verdicts.unplaced)
-    if params.review_budget:
-        ranked = np.append(np.sort(grounds)[::-1], 0)
-        threshold = float(np.nextafter(ranked[min(params.review_budget, len(grounds))], 2))
-    below = np.minimum(verdicts.risk, np.nextafter(threshold, 0))
-    return np.where(grounds >= threshold, verdicts.risk, below), threshold
+    known, reviewed = np.full(len(users), UNKNOWN), np.zeros(len(users), bool)
+    if labels is not None:
+        at = positions(users, labels["user_id"])
+        known = np.where(at >= 0, labels["label"].to_numpy()[at], UNKNOWN)
+        reviewed = (at >= 0) & (labels["rule"] == "").to_numpy()[at]
+    return users.to_frame("user_id").with_columns(
+        risk=verdicts.risk,
+        grounds=np.minimum(verdicts.risk, verdicts.unplaced),
+        known_label=name_labels(known),
+        reviewed=reviewed,
+        threshold=pl.lit(params.threshold or verdicts.judge.threshold, pl.Float64),
+    )
 
 
-def find_threshold(verdicts: Verdicts, params: DecisionParams) -> float:
-    return decide(verdicts, params)[1]
+def find_thresholds(risks: pl.DataFrame, budget: int | None) -> dict[str, float]:
+    """The model's own threshold, and the one in force, which a review budget sets."""
+    own = risks["threshold"][0]
+    grounds = risks.filter(reviewed=False)["grounds"].to_numpy()
+    if not budget or not len(grounds):
+        return {"model": own, "in_force": own}
+    ranked = np.append(np.sort(grounds)[::-1], 0)
+    return {"model": own, "in_force": float(np.nextafter(ranked[min(budget, len(grounds))], 2))}
+
+
+def decide(risks: pl.DataFrame, budget: int | None) -> pl.DataFrame:
+    """Each user's final `risk` and their `label`, which is risky if they are flagged.
+
+    Whoever would fall short without location, or has no view at all, is held just below the
+    threshold. A review budget passes over reviewed users, whose `label` stays empty.
+    """
+    thresholds = find_thresholds(risks, budget)
+    passed_over = risks["reviewed"].to_numpy() & bool(budget)
+    threshold = np.where(passed_over, thresholds["model"], thresholds["in_force"])
+    risk, flagged = risks["risk"].to_numpy(), risks["grounds"].to_numpy() >= threshold
+    return risks.select(
+        "user_id",
+        pl.Series("risk", np.where(flagged, risk, np.minimum(risk, np.nextafter(threshold, 0)))),
+        name_labels(np.where(passed_over, UNKNOWN, flagged)).alias("label"),
+        "known_label",
+    )
 
 
 def name_labels(labels: np.ndarray) -> pl.Series:
@@ -63,25 +96,22 @@ def find_disagreements(
 
 
 def tabulate_scores(
-    users: pl.Series,
-    verdicts: Verdicts,
-    views: dict[str, Opinions],
-    disagree: np.ndarray,
-    folds: Folds | None,
-    params: DecisionParams,
+    risks: pl.DataFrame, views: dict[str, Opinions], disagree: np.ndarray, budget: int | None
 ) -> Noted[pl.DataFrame]:
     """One row per user, riskiest first."""
-    risk, threshold = decide(verdicts, params)
-    columns = {
-        "user_id": users,
-        "risk": risk,
-        "label": name_labels(flagged := risk >= threshold),
-        "known_label": name_labels(folds.label if folds else np.full(len(users), UNKNOWN)),
-        **{f"score_{name}": view.outputs[:, 0] for name, view in views.items()},
-        "views_disagree": disagree,
-    }
-    scores = pl.DataFrame(columns, nan_to_null=True).sort(
-        "risk", descending=True, maintain_order=True
+    columns = {f"score_{name}": view.outputs[:, 0] for name, view in views.items()}
+    scores = decide(risks, budget).hstack(
+        pl.DataFrame(columns | {"views_disagree": disagree}, nan_to_null=True)
     )
-    note = f"{flagged.sum():,} of {len(users):,} accounts reach the threshold of {threshold:.3f}"
-    return Noted(scores, [note])
+    flagged, among = scores.filter(label="risky").height, scores["label"].count()
+    threshold = find_thresholds(risks, budget)["in_force"]
+    if not budget:
+        note = f"{flagged:,} of {among:,} accounts reach the threshold of {threshold:.3f}"
+    elif among:
+        note = (
+            f"the review budget flags {flagged:,} of the {among:,} accounts not yet reviewed, "
+            f"from a risk of {threshold:.3f}"
+        )
+    else:
+        note = "the review budget flags nobody: every account has a label already"
+    return Noted(scores.sort("risk", descending=True, maintain_order=True), [note])

@@ -20,7 +20,7 @@ def hold_out_for_good(labels: pl.DataFrame) -> pl.DataFrame:
         risky = labels["label"].filter(part)
         if min(risky.sum(), (~risky).sum()) < least:
             raise Skip("there are too few labels to hold some out")
-    return labels.filter(held).select("user_id", since=None)
+    return labels.filter(held).select("user_id")
 
 
 def judge_challenger(

@@ -6,7 +6,7 @@ import polars as pl
 
 from riskweave.artifacts.data import Folds, Opinions, Verdicts
 from riskweave.artifacts.outcomes import Skip
-from riskweave.tasks.detect.decision import DecisionParams, decide, name_labels
+from riskweave.tasks.detect.decision import DecisionParams, decide, name_labels, tabulate_risks
 from riskweave.tasks.detect.fusion import Fusion, FusionParams
 from riskweave.tasks.detect.stacking import judge_fold
 
@@ -29,10 +29,12 @@ def predict_fold(
 def compare(
     users: pl.Series, verdicts: Verdicts, labels: pl.DataFrame, decision: DecisionParams
 ) -> pl.DataFrame:
-    risk, threshold = decide(verdicts, decision)
-    predicted = pl.DataFrame(
-        {"user_id": users, "risk": risk, "predicted": name_labels(risk >= threshold)}
-    )
+    """The predictions for the users in `labels`. A review budget is spent on them alone."""
+    risks = tabulate_risks(users, verdicts, None, decision)
+    risks = risks.join(labels, "user_id", "semi", maintain_order="left")
+    if risks.is_empty():
+        return risks
+    predicted = decide(risks, decision.review_budget).select("user_id", "risk", predicted="label")
     truth = labels.select("user_id", "borderline", label=name_labels(labels["label"].to_numpy()))
     return predicted.join(truth, on="user_id", maintain_order="left")
 

@@ -4,12 +4,12 @@ import polars as pl
 
 from riskweave.artifacts.data import Folds
 from riskweave.artifacts.outcomes import InputError, Skip
+from riskweave.tasks.ingest.ties import implied_edges
 from riskweave.tasks.ingest.users import id_columns
 
 
 def hold_out_fold(users: pl.Series, folds: Folds, fold: int) -> pl.DataFrame:
-    """The test users' ids, and no time from which everything is hidden."""
-    return users.filter(folds.fold == fold).to_frame().with_columns(since=None)
+    return users.filter(folds.fold == fold).to_frame()
 
 
 def hold_out_latest(
@@ -27,12 +27,35 @@ def hold_out_latest(
     return first.filter(pl.col("created_at") >= since).select("user_id", since=since)
 
 
+def cut_later_posts(posts: pl.DataFrame, held: pl.DataFrame) -> pl.DataFrame:
+    """The posts from before the split, those without a time, and the held-out users' own."""
+    earlier = (pl.col("created_at") < held["since"][0]).fill_null(True)
+    return posts.filter(earlier | pl.col("user_id").is_in(held["user_id"].implode()))
+
+
+def cut_later_edges(
+    edges: pl.DataFrame, posts: pl.DataFrame, kept: pl.DataFrame, accounts: pl.DataFrame | None
+) -> pl.DataFrame:
+    """The edges without the replies, mentions and reposts of the `posts` that were not `kept`.
+
+    An edges table has no times, but it often lists what the posts imply, and the posts date that.
+    """
+    keys = ["source", "target", "kind"]
+    for name, rows in (("ever", posts), ("earlier", kept)):
+        implied = implied_edges(rows.lazy(), accounts).rename({"weight": name})
+        edges = edges.join(implied, keys, "left", maintain_order="left")
+    weight, ever, earlier = (pl.col(name).fill_null(0) for name in ("weight", "ever", "earlier"))
+    left = pl.max_horizontal(weight - (ever - earlier), pl.min_horizontal(weight, earlier))
+    edges = edges.with_columns(weight=left).filter(weight > 0).drop("ever", "earlier")
+    if edges.is_empty():
+        raise Skip("every edge is later than the split")
+    return edges
+
+
 def remove_users(rows: pl.DataFrame, table: str, held: pl.DataFrame) -> pl.DataFrame:
-    """Without any row that names a held-out user and, in a split by time, without later posts."""
+    """Without any row that names a held-out user."""
     for column in id_columns(table):
         rows = rows.filter(~pl.col(column).is_in(held["user_id"].implode()).fill_null(False))
-    if table == "posts" and (since := held["since"][0]) is not None:
-        rows = rows.filter((pl.col("created_at") < since).fill_null(True))
     if rows.is_empty():
         raise Skip(f"no {table} remain for training")
     return rows

@@ -9,10 +9,13 @@ from riskweave.tasks.ingest.users import positions
 from riskweave.tasks.matrices import signed_log
 
 
-def name_features(features: pl.DataFrame) -> list[str]:
+def name_features(features: pl.DataFrame, label_copies: list[str]) -> list[str]:
+    """The columns that the views may read."""
     if features.width == 1:
         raise Skip("the features table has no numeric column")
-    return features.columns[1:]
+    if not (names := features.drop(label_copies).columns[1:]):
+        raise Skip("every column of the features table copies the label")
+    return names
 
 
 def align_features(features: pl.DataFrame | None, names: list[str], users: pl.Series) -> Vectors:
@@ -20,7 +23,7 @@ def align_features(features: pl.DataFrame | None, names: list[str], users: pl.Se
     missing = [name for name in names if features is None or name not in features.columns]
     if features is None or missing:
         raise InputError(
-            f"the model needs a features table with the column(s) {', '.join(missing)}"
+            f"the model needs a features table with the column(s) {', '.join(map(repr, missing))}"
         )
     values = np.full((len(users), len(names)), np.nan, np.float32)
     values[positions(features["user_id"], users)] = signed_log(features.select(names).to_numpy())

@@ -49,7 +49,8 @@ def write_card(
         )
         for name, f in trust["methods"].items()
     ]
-    labelled = scores.drop_nulls("known_label")
+    threshold = report["thresholds"]["model"]
+    labelled = scores.drop_nulls("known_label").with_columns(flagged=pl.col("risk") >= threshold)
     errors = [_errors("everyone", labelled)]
     if members is not None:
         groups = labelled.join(members.drop_nulls("community"), "user_id").partition_by("community")
@@ -70,7 +71,7 @@ def write_card(
         ),
         "## Method",
         f"`{facts['method']}`, with the views {', '.join(views)}, flags from a "
-        f"risk of {report['threshold']:.3f}. "
+        f"risk of {threshold:.3f}. "
         f"`model.json` has every setting. The model file's SHA-256 is `{facts['model']}`.",
         "## Held-out figures",
         f"Means over {trust['folds']} folds. Chance gives 0.500 and "
@@ -87,7 +88,7 @@ def write_card(
 def _errors(name: str, rows: pl.DataFrame) -> tuple[str, ...]:
     cells = [name]
     for label in ("safe", "risky"):
-        wrong = rows.filter(known_label=label)["label"] != label
+        wrong = rows.filter(known_label=label)["flagged"] != (label == "risky")
         cells += [f"{len(wrong):,}", f"{wrong.sum() / len(wrong):.1%}" if len(wrong) else "–"]
     return tuple(cells)
 

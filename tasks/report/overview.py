@@ -20,7 +20,7 @@ def gather_report(
 ) -> dict[str, Any]:
     """`json` is for the page's script. The rest is for its template and the model card."""
     data: dict[str, Any] = {
-        name: parts[name] for name in ("threshold", "trust", "network", "map") if name in parts
+        name: parts[name] for name in ("trust", "network", "map") if name in parts
     }
     counts = {"accounts": len(users)}
     counts |= {name: rows.lazy().select(pl.len()).collect().item() for name, rows in tables.items()}
@@ -29,7 +29,8 @@ def gather_report(
         if first:
             data["span"] = {"from": first.date(), "to": last.date(), "periods": PERIODS}
     if scores is not None:
-        data["cuts"] = _count_cuts(scores, parts["threshold"])
+        data["threshold"] = parts["thresholds"]["in_force"]
+        data["cuts"] = _count_cuts(scores, data["threshold"])
         counts["flagged"] = scores.filter(label="risky").height
     if (summary := parts.get("community_summary")) is not None:
         counts["communities"] = (summary["size"] > 1).sum()
@@ -52,7 +53,7 @@ def gather_report(
         "listed": parts["accounts"]["count"],
         "has": sorted(data),
         "trust": parts.get("trust"),
-        "threshold": parts.get("threshold"),
+        "thresholds": parts.get("thresholds"),
     }
     # The accounts are JSON already.
     rest = to_json(dict(sorted(data.items())) | {"accounts": None}).removesuffix("null}")
@@ -64,12 +65,16 @@ def _rows(table: pl.DataFrame) -> list[dict[str, Any]]:
 
 
 def _count_cuts(scores: pl.DataFrame, threshold: float) -> dict[str, list[float]]:
-    """At each threshold: all flagged, the labelled among them, and the wrong ones to expect."""
+    """At each threshold: all flagged, the labelled among them, and the wrong ones to expect.
+
+    Accounts that a review budget passes over count only among the `risky` ones found.
+    """
     cuts = np.union1d(np.linspace(0.01, 0.99, 99).round(2), [threshold])
     risk, known = scores["risk"].to_numpy(), scores["known_label"]
     safe, risky = ((known == label).fill_null(False).to_numpy() for label in ("safe", "risky"))
     step = np.searchsorted(cuts, risk, "right")
-    weights = {"flagged": None, "safe": safe, "risky": risky, "doubt": (1 - risk) * ~(safe | risky)}
+    eligible, doubt = scores["label"].is_not_null().to_numpy(), (1 - risk) * ~(safe | risky)
+    weights = {"flagged": eligible, "safe": safe & eligible, "risky": risky, "doubt": doubt}
     above = {
         n: np.bincount(step, w, len(cuts) + 1)[::-1].cumsum()[::-1][1:] for n, w in weights.items()
     }

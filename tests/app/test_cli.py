@@ -86,7 +86,8 @@ def test_the_cache_reruns_exactly_what_a_change_touches(command, dataset, states
     from_fusion = {
         "fusion",
         "bundle_model",
-        "find_threshold",
+        "tabulate_risks",
+        "find_thresholds",
         "find_disagreements",
         "measure_curves",
     }
@@ -104,12 +105,16 @@ def test_the_cache_reruns_exactly_what_a_change_touches(command, dataset, states
         "draw_network",
         "gather_report",
     }
+    # The saved model scores the data once more, for later scorings to compare with.
+    from_fusion |= {"load_words_view", "load_peers_view", "take_judge", "fusion #2"}
+    from_fusion |= {"tabulate_risks #2", "make_baseline", "profile_inputs"}
     assert {"fusion"} <= rerun("--set", "fusion.hidden=5") <= from_fusion
 
     labels = pl.read_parquet(dataset / "labels.parquet")
     labels.head(-20).write_parquet(dataset / "labels.parquet")
     fits = {name for name in everything if name.startswith("fit_")}
-    assert fits < rerun() <= {"read_labels", "assign_folds"} | fits | from_fusion
+    from_labels = {"read_labels", "assign_folds", "find_label_copies"}
+    assert fits < rerun() <= from_labels | {"apply_words", "gather_words"} | fits | from_fusion
 
     code = package / "tasks" / "detect" / "peers.py"
     code.write_text(code.read_text().replace("_PENALTY = 10.0", "_PENALTY = 5.0"))

@@ -1,7 +1,7 @@
 // The review queue: filters, orders, selection and keys.
 const queue = (() => {
   const PAGE = 100, selected = new Set(), has = (key) => DATA.accounts.some((account) => account[key] != null);
-  const flagged = (account) => (cut === DATA.threshold ? account.label === "risky" : account.risk >= cut);
+  const flagged = (account) => (cut === DATA.threshold ? account.label === "risky" : account.label && account.risk >= cut);
   const orders = Object.entries({
     risk: ["Risk", (a) => a.risk],
     reach_risk: ["Risk × reach", (a) => (a.risk == null || a.reach == null ? null : a.risk * a.reach)],

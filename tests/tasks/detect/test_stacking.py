@@ -12,7 +12,7 @@ from sklearn.metrics import f1_score
 from riskweave.artifacts.data import Folds, Verdicts
 from riskweave.artifacts.models import Judge
 from riskweave.tasks.detect.additive import Additive
-from riskweave.tasks.detect.decision import DecisionParams, decide
+from riskweave.tasks.detect.decision import DecisionParams, decide, tabulate_risks
 from riskweave.tasks.detect.evidence import top_entries
 from riskweave.tasks.detect.folds import assign_folds
 from riskweave.tasks.detect.fusion import FusionParams, HuriFusion, ImmenseFusion
@@ -103,16 +103,22 @@ def test_the_threshold_has_the_best_f1(pairs):
 def test_location_alone_puts_nobody_over_the_threshold():
     risks = np.array([0.9, 0.8, 0.7, 0.7, 0.2]), np.array([0.3, 0.6, 0.9, 0.7, 0.9])
     verdicts = Verdicts(*risks, {}, Judge(None, 0.5))
+
+    def flag(verdicts, params):
+        risks = tabulate_risks(pl.Series(list("abcde")), verdicts, None, params)
+        risk, label = decide(risks, params.review_budget)["risk", "label"]
+        flagged = (label == "risky").to_numpy()
+        assert risk.to_numpy()[flagged].min(initial=1) > risk.to_numpy()[~flagged].max(initial=0)
+        return np.flatnonzero(flagged).tolist()
+
     for params, flagged in (
         (DecisionParams(), [1, 2, 3]),
         (DecisionParams(threshold=0.65), [2, 3]),
         (DecisionParams(review_budget=3), [1, 2, 3]),
         (DecisionParams(review_budget=1), []),  # a tie is not broken at random
     ):
-        risk, threshold = decide(verdicts, params)
-        assert np.flatnonzero(risk >= threshold).tolist() == flagged
-    risk, threshold = decide(replace(verdicts, unplaced=risks[0]), DecisionParams(review_budget=9))
-    assert (risk >= threshold).all()
+        assert flag(verdicts, params) == flagged
+    assert len(flag(replace(verdicts, unplaced=risks[0]), DecisionParams(review_budget=9))) == 5
 
 
 def test_top_entries_match_sorting(rng):
