@@ -38,8 +38,8 @@ def show_progress(record: "Record") -> None:
     if record.state != "skipped":
         took = f"  {record.seconds:.1f} s" if record.state == "completed" else ""
         sys.stderr.write(f"{record.state:>10}  {record.name}{took}\n")
-    if record.name == "crawl_plan":  # said before anything is fetched
-        sys.stderr.writelines(f"{note}\n" for note in record.notes)
+    if record.name in ("crawl_plan", "crawl_search"):  # the rest of a crawl may take hours
+        sys.stderr.writelines(f"{printable(note)}\n" for note in record.notes)
 
 
 def say(text: str) -> None:

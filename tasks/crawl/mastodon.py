@@ -43,7 +43,7 @@ class Mastodon:
         self._client.verify_minimum_version = lambda *_, **__: True  # type: ignore[method-assign]
 
     def fetch_domain(self) -> str:
-        """The server's own word for `domain`. Servers before version 4 have no such endpoint."""
+        """Ask the server for its `domain`. Those before version 4 have no such endpoint."""
         answer = self._retrier.call(self._client.instance_v2)
         return "" if answer.status == 404 else self._body(answer)["domain"]
 

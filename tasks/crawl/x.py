@@ -30,7 +30,7 @@ _POSTS = _USERS | {
 # X also charges for what comes with a post: its author, an answered user and two other posts.
 _ITEMS_PER_POST = 5
 _UNAVAILABLE = ("resource-not-found", "not-authorized-for-resource", "resource-unavailable")
-_NOTHING_LEFT = "; what was fetched is kept, and the same command goes on from there"
+_HOW_TO_RESUME = "; what was fetched is kept, and the same command goes on from there"
 
 
 class X:
@@ -117,7 +117,7 @@ class X:
         return entries
 
     def _look_up(self, ids: set[str]) -> dict[str, Record]:
-        """The accounts that X tells of. One that is unavailable counts as protected."""
+        """Fetch accounts by id. One that is unavailable counts as protected."""
         users: dict[str, Record] = {}
         ordered = sorted(ids)
         for batch in (ordered[at : at + 100] for at in range(0, len(ordered), 100)):
@@ -148,9 +148,9 @@ class X:
             self._budget.spend(sum(map(len, parts)))
             return found
         if _problem(found) == "usage-capped":
-            raise InputError("your X project has reached its monthly usage cap" + _NOTHING_LEFT)
+            raise InputError("your X project has reached its monthly usage cap" + _HOW_TO_RESUME)
         if answer.status == 402:
-            raise InputError("your X account has no credits left" + _NOTHING_LEFT)
+            raise InputError("your X account has no credits left" + _HOW_TO_RESUME)
         messages = [dig(error, "message") for error in dig(found, "errors") or []]
         cause = next(filter(None, [*messages, dig(found, "detail"), _problem(found)]), None)
         raise failure(answer.status, cause, self._token)
@@ -162,7 +162,7 @@ def _problem(error: Any) -> str:
 
 
 def _unavailable(found: Record, asked: str = "") -> set[str]:
-    """The accounts that errors call deleted, suspended or protected. They need not name `asked`."""
+    """The accounts that errors call deleted, suspended or protected; `asked`, if none is named."""
     return {
         error.get("resource_id") or error.get("value") or asked
         for error in found.get("errors", [])

@@ -85,7 +85,8 @@ def included_posts(page: Record) -> dict[str, Record]:
 
 def versions(tweet: Record) -> list[str]:
     """The ids that a post has had, oldest first. Each edit gives it a new one."""
-    return _either(tweet, "edit_history_{}_ids") or [tweet["id"]]
+    ids = tweet.get("edit_history_tweet_ids") or tweet.get("edit_history_post_ids")
+    return ids if isinstance(ids, list) and len(ids) > 1 else [tweet["id"]]
 
 
 def reposted_id(tweet: Record) -> str:
