@@ -4,7 +4,7 @@ import re
 
 import pytest
 from crawling import assert_whole, crawl, only, texts, users
-from platforms import x_problem
+from platforms import bluesky_label, x_problem
 
 import riskweave
 
@@ -55,8 +55,8 @@ def test_an_error_that_may_be_about_either_side_is_checked(world, tmp_path):
 
 @only("bluesky")
 def test_words_in_a_post_are_no_error(world, tmp_path):
-    # The client library rejects the unknown type, so the page arrives beside an exception.
-    world.write("1", "tea and an ExpiredToken", embed={"$type": 7})
+    # The client library rejects so long a label, and so raises an exception for a good page.
+    world.write("1", "tea and an ExpiredToken", labels=[bluesky_label("x" * 200)])
     crawl(world, tmp_path / "data")
     assert "tea and an ExpiredToken" in texts(tmp_path / "data")
 
