@@ -1,7 +1,6 @@
 """Ranks a social network's accounts for human review, and says why."""
 
 from riskweave.api import (
-    Result,
     communities,
     context,
     crawl,
@@ -14,6 +13,7 @@ from riskweave.api import (
     score,
 )
 from riskweave.artifacts.outcomes import InputError, RiskweaveError
+from riskweave.result import Result
 from riskweave.upkeep import check, export, forget, prune, serve
 
 __all__ = [

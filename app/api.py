@@ -1,244 +1,282 @@
-"""The jobs from Python. Heavy imports wait until one is called."""
+"""The jobs. Each function is a command too, whose help is the first line of its docstring.
 
-import json
+Heavy imports wait until a job is called.
+"""
+
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import Annotated, Any, Unpack
 
-if TYPE_CHECKING:
-    import pandas as pd
+from riskweave import options as shared
+from riskweave.options import Data, DataOptions, Location, Option, Options, Out, split_arguments
+from riskweave.result import Result
 
-    from riskweave.flows.engine.stages import Record
-
-Location = str | PathLike[str]
-Data = Location | Mapping[str, Any]
-"""A folder, a posts file, or pandas, Polars or Arrow tables by name."""
-
-
-@dataclass(frozen=True)
-class Result:
-    """The output folder of a job."""
-
-    out: Path
-
-    @property
-    def manifest(self) -> dict[str, Any]:
-        """run.json: the parameters, each stage's state and time, and the notes."""
-        return json.loads((self.out / "run.json").read_bytes())
-
-    @property
-    def scores(self) -> "pd.DataFrame":
-        return self.table("scores")
-
-    @property
-    def metrics(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        return pd.read_csv(self.out / "metrics.csv", converters={"configuration": str})
-
-    @property
-    def model(self) -> Path:
-        return self.out / "model"
-
-    @property
-    def report(self) -> Path:
-        return self.out / "report.html"
-
-    def table(self, name: str) -> "pd.DataFrame":
-        """Any Parquet file in the folder, such as evidence, communities or influencers."""
-        import pandas as pd
-
-        return pd.read_parquet(self.out / f"{name}.parquet")
-
-
-class Options(TypedDict, total=False):
-    """What every job takes."""
-
-    settings: Mapping[str, Any]
-    """Overrides the dataset's riskweave.toml, with nested or dotted keys."""
-    dask: str | None
-    """The address of a running Dask scheduler."""
-    direct: bool
-    """Run in this process, without Prefect, Dask or cache."""
-    force: Sequence[str]
-    """Stages to run although they are cached, with all that depends on them."""
-    progress: Callable[["Record"], None] | None
-    """Called when a stage starts or ends."""
+_PROTOCOLS = ["kfold", "inductive", "time", "transfer"]
+_RULES = ["keywords", "sentiment", "similarity"]
+_FINDERS, _GRAPHS = ["louvain", "leiden", "stack", "cnn"], ["social", "words", "paths"]
+_SEARCHES = ["ris", "pso", "memetic", "degree"]
 
 
 def run(
     data: Data,
-    out: Location = "out",
+    out: Out = "out",
     *,
-    method: str | None = None,
-    seed: int | None = None,
-    **options: Unpack[Options],
+    method: shared.Method = None,
+    folds: shared.Folds = None,
+    encoder: shared.Encoder = None,
+    review_budget: shared.ReviewBudget = None,
+    labels: shared.Labels = None,
+    verdicts: shared.Verdicts = None,
+    k: shared.Influencers = None,
+    undirected: shared.Undirected = None,
+    weighted: shared.Weighted = None,
+    criteria: shared.Criteria = None,
+    liwc: shared.Liwc = None,
+    knowledge: shared.Knowledge = None,
+    spacy: shared.Spacy = None,
+    seed: shared.Seed = None,
+    **options: Unpack[DataOptions],
 ) -> Result:
-    """Every stage that the data allows: scores, communities, influencers, context and a report."""
-    return _launch("run", data, out, {"method": method, "seed": seed}, None, **options)
+    """Score everyone, and find communities, influencers and context.
+
+    Every stage that the data allows runs, and the report says which were skipped.
+    """
+    return _launch(run, locals())
 
 
 def score(
-    data: Data, model: Location, out: Location = "scored", **options: Unpack[Options]
+    data: Data,
+    model: Annotated[Location, Option("a run's model folder", flag="--model", metavar="DIR")],
+    out: Out = "scored",
+    *,
+    since: Annotated[
+        Location | None, Option("an earlier scoring, to say what changed", "since", metavar="DIR")
+    ] = None,
+    encoder: shared.Encoder = None,
+    review_budget: shared.ReviewBudget = None,
+    geocode: shared.Geocode = None,
+    pseudonymise: shared.Pseudonymise = None,
+    **options: Unpack[Options],
 ) -> Result:
-    """Score users with a saved model. Nothing is trained, and no label is read."""
-    return _launch("score", data, out, {}, model, **options)
+    """Score new users with a saved model.
+
+    Nothing is trained, and no label is read.
+    """
+    return _launch(score, locals())
 
 
 def evaluate(
     data: Data,
-    out: Location = "evaluation",
+    out: Out = "evaluation",
     *,
-    methods: Sequence[str] | None = None,
-    baselines: str | None = None,
-    protocol: str | None = None,
-    test: Location | None = None,
-    grid: Mapping[str, Sequence[Any]] | None = None,
-    ablate: bool | None = None,
-    seed: int | None = None,
-    **options: Unpack[Options],
+    methods: Annotated[
+        Sequence[str] | None,
+        Option(
+            f"{', '.join(shared.METHODS)}, a baseline, stack or cnn",
+            "evaluation.methods",
+            "--method",
+            type=str.lower,
+        ),
+    ] = None,
+    task: Annotated[
+        str | None, Option("what to evaluate", "evaluation.task", choices=["risk", "communities"])
+    ] = None,
+    baselines: Annotated[
+        str | None,
+        Option(
+            "quick leaves out Doc2Vec", "evaluation.baselines", choices=["all", "quick", "none"]
+        ),
+    ] = None,
+    protocol: Annotated[
+        str | None, Option("how to split (kfold)", "evaluation.protocol", choices=_PROTOCOLS)
+    ] = None,
+    test: Annotated[
+        Location | None,
+        Option("train on DATA and test on this network", "evaluation.test", metavar="OTHER"),
+    ] = None,
+    grid: Annotated[
+        Mapping[str, Sequence[Any]] | None,
+        Option("values to try for a setting", "evaluation.grid", metavar="KEY=A,B"),
+    ] = None,
+    ablate: Annotated[
+        bool | None,
+        Option("try content, relations and space alone and combined", "evaluation.ablate"),
+    ] = None,
+    folds: shared.Folds = None,
+    encoder: shared.Encoder = None,
+    labels: shared.Labels = None,
+    verdicts: shared.Verdicts = None,
+    seed: shared.Seed = None,
+    **options: Unpack[DataOptions],
 ) -> Result:
-    """Compare methods and baselines on the same held-out users."""
-    asked = {
-        "methods": [methods] if isinstance(methods, str) else methods,
-        "baselines": baselines,
-        "protocol": protocol or (test and "transfer"),
-        "test": test and str(test),
-        "grid": grid,
-        "ablate": ablate,
-    }
-    return _launch("evaluate", data, out, _under("evaluation", asked, seed), None, **options)
+    """Compare methods and baselines on held-out users."""
+    protocol = protocol or ("transfer" if test else None)
+    return _launch(evaluate, locals())
 
 
 def label(
     data: Data,
-    out: Location = "labelled",
+    out: Out = "labelled",
     *,
-    rule: str | None = None,
-    keywords: Location | None = None,
-    reference: Location | None = None,
-    borderline: bool | None = None,
-    neighbours: bool | None = None,
-    seed: int | None = None,
-    **options: Unpack[Options],
+    rule: Annotated[
+        str | None, Option("what makes a user risky", "label.rule", choices=_RULES)
+    ] = None,
+    keywords: Annotated[
+        Location | None, Option("words or phrases that make a post risky", "label.keywords")
+    ] = None,
+    reference: Annotated[
+        Location | None, Option("known risky text to compare users with", "label.reference")
+    ] = None,
+    threshold: Annotated[float | None, Option("risky above this score", "label.threshold")] = None,
+    share: Annotated[float | None, Option("risky are this share of users", "label.share")] = None,
+    borderline: Annotated[
+        bool | None,
+        Option("risky users with mostly safe neighbours become safe", "label.borderline"),
+    ] = None,
+    neighbours: Annotated[
+        bool | None, Option("users who follow 10% risky accounts become risky", "label.neighbours")
+    ] = None,
+    labels: shared.Labels = None,
+    verdicts: shared.Verdicts = None,
+    seed: shared.Seed = None,
+    **options: Unpack[DataOptions],
 ) -> Result:
-    """Make labels by one of the papers' rules. `keywords` and `reference` are text files."""
-    asked = {
-        "rule": rule or (keywords and "keywords") or (reference and "similarity"),
-        "keywords": keywords and str(keywords),
-        "reference": reference and str(reference),
-        "borderline": borderline,
-        "neighbours": neighbours,
-    }
-    return _launch("label", data, out, _under("label", asked, seed), None, **options)
+    """Make labels by a rule, if you have none."""
+    rule = rule or ("keywords" if keywords else "similarity" if reference else None)
+    return _launch(label, locals())
 
 
 def communities(
     data: Data,
-    out: Location = "communities",
+    out: Out = "communities",
     *,
-    method: str | None = None,
-    graph: str | None = None,
-    seed: int | None = None,
-    **options: Unpack[Options],
+    method: Annotated[
+        str | None,
+        Option("stack with a groups table, else louvain", "communities.method", choices=_FINDERS),
+    ] = None,
+    graph: Annotated[
+        str | None, Option("what joins users", "communities.graph", choices=_GRAPHS)
+    ] = None,
+    weighted: shared.Weighted = None,
+    seed: shared.Seed = None,
+    **options: Unpack[DataOptions],
 ) -> Result:
-    """Find communities, or infer the known groups for the other users."""
-    asked = _under("communities", {"method": method, "graph": graph}, seed)
-    return _launch("communities", data, out, asked, None, **options)
+    """Find communities, or infer known groups."""
+    return _launch(communities, locals())
 
 
 def influence(
     data: Data,
-    out: Location = "influence",
+    out: Out = "influence",
     *,
-    k: int | None = None,
-    method: str | None = None,
-    undirected: bool | None = None,
-    seed: int | None = None,
-    **options: Unpack[Options],
+    k: shared.Influencers = None,
+    method: Annotated[
+        str | None, Option("how to choose them (ris)", "influence.method", choices=_SEARCHES)
+    ] = None,
+    model: Annotated[
+        str | None,
+        Option(
+            "independent cascade or linear threshold (ic)", "cascade.model", choices=["ic", "lt"]
+        ),
+    ] = None,
+    scores: Annotated[
+        Location | None,
+        Option(
+            "a run whose flagged accounts are the risky ones", "influence.scores", metavar="DIR"
+        ),
+    ] = None,
+    undirected: shared.Undirected = None,
+    weighted: shared.Weighted = None,
+    labels: shared.Labels = None,
+    verdicts: shared.Verdicts = None,
+    seed: shared.Seed = None,
+    **options: Unpack[DataOptions],
 ) -> Result:
-    """Find the `k` accounts that together spread a message furthest."""
-    asked = _under("influence", {"k": k, "method": method}, seed) | {
-        "cascade.undirected": undirected
-    }
-    return _launch("influence", data, out, asked, None, **options)
+    """Find who can spread a message furthest."""
+    return _launch(influence, locals())
 
 
 def context(
     data: Data,
-    out: Location = "context",
+    out: Out = "context",
     *,
-    criteria: Location | None = None,
-    seed: int | None = None,
-    **options: Unpack[Options],
+    criteria: shared.Criteria = None,
+    liwc: shared.Liwc = None,
+    knowledge: shared.Knowledge = None,
+    spacy: shared.Spacy = None,
+    k: shared.Influencers = None,
+    undirected: shared.Undirected = None,
+    weighted: shared.Weighted = None,
+    seed: shared.Seed = None,
+    **options: Unpack[DataOptions],
 ) -> Result:
-    """Rate criteria, and build everyone's social personality graph."""
-    asked = _under("context", {"criteria": criteria and str(criteria)}, seed)
-    return _launch("context", data, out, asked, None, **options)
-
-
-def crawl(
-    data: Location,
-    *,
-    platform: str | None = None,
-    keywords: Sequence[str] | None = None,
-    server: str | None = None,
-    budget: int | None = None,
-    **options: Unpack[Options],
-) -> Result:
-    """Fill or update the dataset folder `data` from a platform's API, within `budget` items."""
-    words = [keywords] if isinstance(keywords, str) else keywords
-    asked = {"platform": platform, "keywords": words, "server": server, "budget": budget}
-    return _launch("crawl", data, data, _under("crawl", asked, None), None, **options)
-
-
-def rerun(
-    run: Location,
-    stages: Sequence[str] = (),
-    *,
-    dask: str | None = None,
-    progress: Callable[["Record"], None] | None = None,
-) -> Result:
-    """Repeat a run, named by its id or output folder. What is cached stays so, except `stages`."""
-    from riskweave.deployments.launch import relaunch
-
-    return Result(relaunch(str(run), stages, dask, progress=progress))
+    """Rate criteria, and build the social personality graph."""
+    return _launch(context, locals())
 
 
 def demo(
-    out: Location = "out",
+    out: Out = "out",
     *,
-    users: int = 2000,
-    method: str | None = None,
-    seed: int = 0,
+    users: Annotated[int, Option("the size of the network")] = 2000,
+    method: shared.Method = None,
+    review_budget: shared.ReviewBudget = None,
+    verdicts: shared.Verdicts = None,
+    k: shared.Influencers = None,
+    seed: shared.Seed = None,
     **options: Unpack[Options],
 ) -> Result:
-    """Generate a synthetic network in ``out/data`` and `run` on it."""
+    """Run on a generated, synthetic network.
+
+    The network is written to ``out/data``.
+    """
     from riskweave.artifacts.manifest import check_files
     from riskweave.artifacts.run_record import RUN_RECORD
     from riskweave.flows.outputs import OUTPUTS
     from riskweave.tasks.ingest.synthetic import write_network
 
     check_files(Path(out).expanduser(), [*OUTPUTS["run"], RUN_RECORD])
+    seed = seed or 0
     data = write_network(Path(out).expanduser() / "data", users, seed)
-    return run(data, out, method=method, seed=seed, **options)
+    return _launch(run, locals())
 
 
-def _under(group: str, asked: Mapping[str, Any], seed: int | None) -> dict[str, Any]:
-    return {f"{group}.{key}": value for key, value in asked.items()} | {"seed": seed}
-
-
-def _launch(
-    job: str,
-    data: Data,
-    out: Location,
-    changes: Mapping[str, Any],
-    model: Location | None,
-    settings: Mapping[str, Any] | None = None,
-    **how: Any,
+def crawl(
+    data: Annotated[Location, Option("the dataset folder to fill or update")],
+    *,
+    platform: Annotated[
+        str | None, Option("where to crawl", "crawl.platform", choices=["bluesky", "mastodon", "x"])
+    ] = None,
+    keywords: Annotated[
+        Sequence[str] | None,
+        Option("a word or phrase to search for", "crawl.keywords", "--keyword", metavar="WORD"),
+    ] = None,
+    server: Annotated[
+        str | None, Option("the API's address; Mastodon needs one", "crawl.server", metavar="URL")
+    ] = None,
+    budget: Annotated[
+        int | None, Option("the most posts and accounts to fetch this time (2000)", "crawl.budget")
+    ] = None,
+    **options: Unpack[Options],
 ) -> Result:
+    """Collect a dataset from Bluesky, Mastodon or X."""
+    return _launch(crawl, locals(), out=data)
+
+
+def rerun(
+    run: Annotated[Location, Option("its id, its name in Prefect, or its output folder")],
+    stages: Annotated[Sequence[str], Option("run it again although cached", flag="--stage")] = (),
+    *,
+    dask: shared.Dask = None,
+    progress: shared.Progress = None,
+) -> Result:
+    """Resume a run, or run one of its stages again."""
+    from riskweave.deployments.launch import relaunch
+
+    return Result(relaunch(str(run), stages, dask, progress=progress))
+
+
+def _launch(job: Callable[..., Result], arguments: Mapping[str, Any], **more: Any) -> Result:
     from riskweave.deployments.launch import launch
 
-    return Result(launch(job, data, out, [settings or {}, changes], model, **how))
+    changes, rest = split_arguments(job, arguments)
+    return Result(launch(job.__name__, changes=changes, **rest, **more), rest["data"])

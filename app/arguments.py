@@ -1,41 +1,23 @@
-"""The command line's commands and options. An option with a dot in its `dest` is a setting."""
+"""The command line's parser, built from the signatures of the Python functions."""
 
 import argparse
 import tomllib
+from collections.abc import Callable, Sequence
+from inspect import Parameter
+from os import PathLike
 from pathlib import Path
 from typing import Any, NoReturn
 
-METHODS = ["weave", "huri", "sairus", "immense"]
-_COMMANDS = {
-    "run": "score everyone, and find communities, influencers and context",
-    "score": "score new users with a saved model",
-    "evaluate": "compare methods and baselines on held-out users",
-    "label": "make labels by a rule, if you have none",
-    "communities": "find communities, or infer known groups",
-    "influence": "find who can spread a message furthest",
-    "context": "rate criteria, and build the social personality graph",
-    "demo": "run on a generated, synthetic network",
-    "check": "say how a dataset is read and what can run on it",
-    "crawl": "collect a dataset from Bluesky, Mastodon or X",
-    "export": "write a run's results for a spreadsheet, Gephi or Ozone",
-    "serve": "serve datasets in Prefect's UI, with schedules",
-    "rerun": "resume a run, or run one of its stages again",
-    "forget": "remove a person from crawls, results, models and later runs",
-    "prune": "free stored artifacts that no kept run needs",
+from riskweave import api, upkeep
+from riskweave.options import Option, accepts, option_of, parameters_of
+
+COMMANDS: dict[str, Callable[..., Any]] = {
+    name: function
+    for module in (api, upkeep)
+    for name, function in vars(module).items()
+    if not name.startswith("_") and getattr(function, "__module__", "") == module.__name__
 }
-_OUT = {
-    "run": "out",
-    "demo": "out",
-    "score": "scored",
-    "evaluate": "evaluation",
-    "label": "labelled",
-}
-_READERS = "run score evaluate label communities influence context"
-_JOBS = f"{_READERS} demo crawl"
-_ON: dict[str, Any] = {"action": "store_true", "default": None}
-_OFF: dict[str, Any] = {"action": "store_false", "default": None}
-_NUMBER: dict[str, Any] = {"type": int, "metavar": "N"}
-_FILE: dict[str, Any] = {"metavar": "FILE"}
+"""Every public function of those two modules is a command."""
 
 
 class _Parser(argparse.ArgumentParser):
@@ -46,206 +28,53 @@ class _Parser(argparse.ArgumentParser):
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="riskweave", description="Rank a network's accounts for human review.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    subs = {n: commands.add_parser(n, help=does, description=does) for n, does in _COMMANDS.items()}
-
-    def option(users: str, flag: str, help: str, **details: Any) -> None:
-        for name in users.split():
-            subs[name].add_argument(flag, help=help, **details)
-
-    option(
-        f"{_READERS} check", "data", "a folder of tables or exports, or one file", metavar="DATA"
-    )
-    for name in [*_READERS.split(), "demo"]:
-        option(
-            name,
-            "--out",
-            "the folder for results (%(default)s)",
-            default=_OUT.get(name, name),
-            metavar="DIR",
-        )
-    for add in (_detection, _labelling, _analysis, _upkeep, _shared):
-        add(option)
+    for name, function in COMMANDS.items():
+        does = (function.__doc__ or name).partition("\n")[0]
+        command = commands.add_parser(name, help=does[0].lower() + does[1:-1], description=does)
+        add_arguments(command, function)
     return parser
 
 
-def _detection(option: Any) -> None:
-    option("score", "--model", "a run's model folder", required=True, metavar="DIR")
-    option(
-        "score", "--since", "an earlier scoring, to say what changed", dest=".since", metavar="DIR"
-    )
-    option("run demo", "--method", "the detector (weave)", type=str.lower, choices=METHODS)
-    option("demo", "--users", "the size of the network (2000)", **_NUMBER)
-    many = {"action": "append", "dest": "methods", "type": str.lower, "metavar": "M"}
-    option(
-        "evaluate",
-        "--method",
-        f"{', '.join(METHODS)}, a baseline, stack or cnn; may be repeated",
-        **many,
-    )
-    option(
-        "evaluate",
-        "--task",
-        "what to evaluate",
-        choices=["risk", "communities"],
-        dest="evaluation.task",
-    )
-    option("evaluate", "--baselines", "quick leaves out Doc2Vec", choices=["all", "quick", "none"])
-    option(
-        "evaluate",
-        "--protocol",
-        "how to split (kfold)",
-        choices=["kfold", "inductive", "time", "transfer"],
-    )
-    option("evaluate", "--test", "train on DATA and test on this network", metavar="OTHER")
-    grid = {"action": "append", "type": _axis, "metavar": "KEY=A,B"}
-    option("evaluate", "--grid", "values to try for a setting; may be repeated", **grid)
-    option("evaluate", "--ablate", "try content, relations and space alone and combined", **_ON)
-    option("run evaluate", "--folds", "the number of folds (5)", dest=".folds", **_NUMBER)
-    encoder = {"dest": "encoder.model", "metavar": "NAME_OR_DIR"}
-    option(
-        "run score evaluate", "--encoder", "add a pretrained sentence encoder to weave", **encoder
-    )
-    budget = {"dest": "decision.review_budget", **_NUMBER}
-    option("run score demo", "--review-budget", "flag the N riskiest accounts", **budget)
+def add_arguments(parser: argparse.ArgumentParser, command: Callable[..., Any]) -> None:
+    parameters, add = parameters_of(command), parser.add_argument
+    for parameter in parameters.values():
+        if option := option_of(parameter):
+            _add_option(parser, parameter, option)
+    if "settings" in parameters:
+        over = "TOML settings, over those in DATA/riskweave.toml"
+        add("--settings", type=Path, metavar="FILE", help=over)
+        one = "one setting, such as fusion.hidden=5; may be repeated"
+        add("--set", action="append", type=_assignment, metavar="KEY=VALUE", help=one)
+    if "progress" in parameters:
+        shown = parser.add_mutually_exclusive_group().add_argument
+        shown("--quiet", action="store_true", help="show no progress")
+        shown("--verbose", action="store_true", help="show a line as each stage starts and ends")
+    add("--json", action="store_true", help="print the summary as one JSON object")
 
 
-def _labelling(option: Any) -> None:
-    rules, share = ["keywords", "sentiment", "similarity"], {"type": float, "metavar": "X"}
-    option("label", "--rule", "what makes a user risky", choices=rules)
-    option("label", "--keywords", "words or phrases that make a post risky", **_FILE)
-    option("label", "--reference", "known risky text to compare users with", **_FILE)
-    option("label", "--threshold", "risky above this score", dest="label.threshold", **share)
-    option("label", "--share", "risky are this share of users", dest="label.share", **share)
-    option("label", "--borderline", "risky users with mostly safe neighbours become safe", **_ON)
-    option("label", "--neighbours", "users who follow 10%% risky accounts become risky", **_ON)
-    labelled = "run evaluate label influence check"
-    option(labelled, "--labels", "labels in place of the dataset's own", dest=".labels", **_FILE)
-    option(f"{labelled} demo", "--verdicts", "verdicts from the report", dest=".verdicts", **_FILE)
-
-
-def _analysis(option: Any) -> None:
-    methods = ["louvain", "leiden", "stack", "cnn"]
-    option("communities", "--method", "stack with a groups table, else louvain", choices=methods)
-    option("communities", "--graph", "what joins users", choices=["social", "words", "paths"])
-    option("influence", "-k", "the number of influencers (50)", **_NUMBER)
-    option(
-        "run context demo", "-k", "the number of influencers (50)", dest="influence.k", **_NUMBER
-    )
-    option(
-        "influence",
-        "--method",
-        "how to choose them (ris)",
-        choices=["ris", "pso", "memetic", "degree"],
-    )
-    model = {"choices": ["ic", "lt"], "dest": "cascade.model"}
-    option("influence", "--model", "independent cascade or linear threshold (ic)", **model)
-    scores = {"dest": "influence.scores", "metavar": "DIR"}
-    option("influence", "--scores", "a run whose flagged accounts are the risky ones", **scores)
-    spread = "run influence context"
-    option(spread, "--undirected", "influence runs both ways", dest="cascade.undirected", **_ON)
-    option(
-        f"{spread} communities", "--unweighted", "ignore weights", dest="cascade.weighted", **_OFF
-    )
-    criteria = {"dest": "context.criteria", "metavar": "NAME_OR_FILE"}
-    option("run context", "--criteria", "conduct (the default), iradical or your own", **criteria)
-    option("run context", "--liwc", "a LIWC .dic", dest="context.liwc", **_FILE)
-    option(
-        "run context",
-        "--knowledge",
-        "a table of term and entity",
-        dest="context.knowledge",
-        **_FILE,
-    )
-    option(
-        "run context", "--spacy", "a pipeline for entities", dest="context.spacy", metavar="NAME"
-    )
-
-
-def _upkeep(option: Any) -> None:
-    option("crawl", "data", "the dataset folder to fill or update", metavar="DATA")
-    option("crawl", "--platform", "where to crawl", choices=["bluesky", "mastodon", "x"])
-    words = {"action": "append", "dest": "keywords", "metavar": "WORD"}
-    option("crawl", "--keyword", "a word or phrase to search for; may be repeated", **words)
-    option("crawl", "--server", "the API's address; Mastodon needs one", metavar="URL")
-    option("crawl", "--budget", "the most posts and accounts to fetch this time (2000)", **_NUMBER)
-    option("export", "out", "a run's output folder", metavar="OUT")
-    formats = {
-        "action": "append",
-        "dest": "formats",
-        "choices": ["csv", "gexf", "graphml", "ozone"],
-    }
-    option("export", "--format", "may be repeated (all but ozone)", **formats)
-    option("export", "--data", "the run's dataset, if it has moved", metavar="DATA")
-    option(
-        "export",
-        "--labeler",
-        "for ozone: write label records too, from this service",
-        metavar="DID",
-    )
-    option("export", "--value", "with --labeler: the label to give (risky)")
-    option(
-        "export", "--verdicts", "for ozone: verdicts that are not in the dataset's folder", **_FILE
-    )
-    option("serve", "folder", "a folder with one TOML file per dataset", metavar="FOLDER")
-    option("serve", "--port", "the UI's port on this machine (4200)", **_NUMBER)
-    option("serve", "--limit", "how many runs may overlap (2)", **_NUMBER)
-    option("serve", "--work-pool", "only print a prefect.yaml for this pool", metavar="NAME")
-    option("rerun", "run", "its id, its name in Prefect, or its output folder", metavar="RUN")
-    stage = {"action": "append", "metavar": "NAME"}
-    option(
-        "rerun", "--stage", "run it again although cached; may be repeated", dest="stages", **stage
-    )
-    option(_JOBS, "--force", "a stage to run although cached, or all", **stage)
-    option("forget", "user", "an id, a user name or a pseudonym", metavar="USER")
-    only = {"action": "append", "dest": "datasets", "metavar": "DATA"}
-    option("forget", "--dataset", "forget the user only in this one; may be repeated", **only)
-    option("forget", "--all", "in every dataset that has the user", dest="all_datasets", **_ON)
-    option("forget", "--in-advance", "also if the user is in no dataset yet", **_ON)
-    moved = {"action": "append", "dest": "folders", "metavar": "DIR"}
-    option("forget", "--folder", "a crawl or results that were moved or copied", **moved)
-    option(
-        "prune", "--older-than", "free what was last used before this, such as 30d", metavar="AGE"
-    )
-    option(
-        "prune", "--max-size", "free until the store is this small, such as 10GB", metavar="SIZE"
-    )
-    option("forget prune", "--dry-run", "only say what would be removed", **_ON)
-
-
-def _shared(option: Any) -> None:
-    readers, learners = f"{_READERS} check", _READERS.replace("score ", "")
-    option(
-        readers,
-        "--pseudonymise",
-        "replace ids and mentions by keyed hashes",
-        dest="data.pseudonymise",
-        **_ON,
-    )
-    option(
-        readers, "--geocode", "resolve profiles' place names, offline", dest="data.geocode", **_ON
-    )
-    option(
-        learners,
-        "--language",
-        "the posts' language (english)",
-        dest="text.language",
-        metavar="NAME",
-    )
-    option(f"{learners} demo", "--seed", "the same seed gives the same results (0)", **_NUMBER)
-    option(
-        f"{_JOBS} check",
-        "--settings",
-        "TOML settings, over those in DATA/riskweave.toml",
-        type=Path,
-        **_FILE,
-    )
-    assign = {"action": "append", "type": _assignment, "metavar": "KEY=VALUE"}
-    option(
-        f"{_JOBS} check", "--set", "one setting, such as fusion.hidden=5; may be repeated", **assign
-    )
-    option(f"{_JOBS} rerun", "--dask", "use this Dask scheduler", metavar="ADDRESS")
-    option(_JOBS, "--direct", "run in one process, without Prefect, Dask or cache", **_ON)
-    option(f"{_JOBS} rerun", "--quiet", "show no progress", action="store_true")
+def _add_option(parser: argparse.ArgumentParser, parameter: Parameter, option: Option) -> None:
+    name, default, help = parameter.name, parameter.default, option.help.replace("%", "%%")
+    required = default is Parameter.empty
+    if required and not option.flag:
+        parser.add_argument(name, help=help, metavar=name.upper())
+        return
+    details: dict[str, Any] = {"metavar": "FILE" if accepts(parameter, PathLike) else "NAME"}
+    if accepts(parameter, bool):
+        details = {"action": "store_const", "const": True}
+    elif accepts(parameter, int):
+        details = {"type": int, "metavar": "N"}
+    elif accepts(parameter, float):
+        details = {"type": float, "metavar": "X"}
+    elif "choices" in option.details:
+        details = {}
+    if name == "grid":
+        details |= {"action": "append", "type": _axis}
+    elif accepts(parameter, Sequence):
+        details["action"] = "append"
+    help += f" ({default})" * (type(default) in (str, int))
+    help += "; may be repeated" * (details.get("action") == "append")
+    flag = option.flag or f"--{name.replace('_', '-')}"
+    parser.add_argument(flag, dest=name, required=required, help=help, **details | option.details)
 
 
 def _assignment(text: str) -> tuple[str, Any]:

@@ -1,15 +1,17 @@
 """The command line."""
 
+import json
 import os
 import signal
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any, NoReturn
 
-import riskweave
-from riskweave import terminal
-from riskweave.arguments import build_parser
+from riskweave.arguments import COMMANDS, build_parser
 from riskweave.artifacts.outcomes import InputError, RiskweaveError
+from riskweave.progress import show_progress
+from riskweave.result import Result
+from riskweave.summary import format_text, printable
 from riskweave.tasks.memory import PROMPT_RETURN
 
 
@@ -18,9 +20,19 @@ def main() -> NoReturn:
     os.environ.update(PROMPT_RETURN | os.environ)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    command, as_json = options.pop("command"), options.pop("json")
     status, message, resumes = 0, "", "quiet" in options
+    summary: dict[str, Any] = {"command": command, "state": "completed"}
+
+    def say(text: str) -> None:
+        """`serve` speaks while it runs. With --json, standard output is for the summary alone."""
+        summary.setdefault("lines", []).append(text)
+        print(printable(text), file=sys.stderr if as_json else sys.stdout, flush=True)
+
     try:
-        _execute(options)
+        facts, text = _execute(command, options | ({"say": say} if command == "serve" else {}))
+        if as_json or text:
+            print(json.dumps(summary | facts) if as_json else printable(text), flush=True)
     except KeyboardInterrupt:
         status, message = 130, "stopped" + "; the same command resumes from the cache" * resumes
     except (RiskweaveError, OSError) as error:
@@ -28,28 +40,39 @@ def main() -> NoReturn:
             raise
         status, message = 2 if isinstance(error, InputError) else 1, str(error)
     with suppress(OSError):
-        if message:
-            print(f"riskweave: {terminal.printable(message)}", file=sys.stderr)
+        if status:
+            print(f"riskweave: {printable(message)}", file=sys.stderr)
+        if status and as_json:
+            state = "stopped" if status == 130 else "failed"
+            print(json.dumps(summary | {"state": state, "error": message}))
         sys.stdout.flush()
     # All is saved and stopped. A normal exit would spend a second tearing libraries down.
     os._exit(status)
 
 
-def _execute(options: dict[str, Any]) -> None:
-    command = options.pop("command")
-    settings = {}
+def _execute(command: str, options: dict[str, Any]) -> tuple[dict[str, Any], str]:
+    """Run the command, and return its summary as values and as text."""
     if "settings" in options:
         from riskweave.flows.settings import read_settings
 
-        settings = read_settings(options.pop("settings"))
-    settings |= dict(options.pop("set", []))
-    settings |= {key.lstrip("."): options.pop(key) for key in list(options) if "." in key}
-    if settings:
-        options["settings"] = settings
+        options["settings"] = read_settings(options["settings"])
+    if "set" in options:
+        options["settings"] = options.get("settings", {}) | dict(options.pop("set"))
     if "grid" in options:
         options["grid"] = dict(options["grid"])
-    if options.pop("quiet", None) is False:
-        options["progress"] = terminal.show_progress
-    if command == "serve":
-        options["say"] = terminal.say
-    terminal.show(getattr(riskweave, command)(**options))
+    verbose = options.pop("verbose", False)
+    with ExitStack() as stack:
+        if not options.pop("quiet", True):
+            options["progress"] = stack.enter_context(show_progress(verbose))
+        returned = COMMANDS[command](**options)
+    if isinstance(returned, Result):
+        summary = returned.summary
+        return summary, format_text(summary, all_notes=verbose)
+    if isinstance(returned, dict):
+        lines = [*returned["files"], "", f"{returned['users']:,} users", *returned["notes"]]
+        lines += ["", "Can run:"]
+        lines += [
+            f"  {n}: {f'no, {why}' if why else 'yes'}" for n, why in returned["stages"].items()
+        ]
+        return returned, "\n".join(lines)
+    return ({}, "") if returned is None else ({"lines": returned}, "\n".join(returned))

@@ -26,7 +26,7 @@ def test_help_imports_nothing_heavy(command):
         ("run data --method magic", "invalid choice"),
         ("run data --set fusion.hiden=3", "no such setting"),
         ("run data --language klingon", "text.language"),
-        ("run data --out data/posts.parquet", "cannot write"),
+        ("run data --out data/posts.parquet", "is not a folder"),
         ("run data --labels data/posts.parquet --direct", "no column label"),
         ("score data --model data", "holds no model"),
         ("label data --direct", "name a rule"),
@@ -42,8 +42,7 @@ def test_help_imports_nothing_heavy(command):
     ],
 )
 def test_a_mistake_exits_2_with_one_line(command, dataset, arguments, message):
-    quiet = ["--quiet"] * ("--direct" in arguments)
-    errors = command(*arguments.split(), *quiet, status=2).stderr
+    errors = command(*arguments.split(), status=2).stderr
     assert message in errors and len(errors.splitlines()) == 1
 
 
@@ -54,7 +53,7 @@ def test_label_run_score_and_evaluate_in_turn(command, dataset, tmp_path):
     command(
         "label", "data", "--rule", "keywords", "--threshold", "0.1", "--out", "data", "--direct"
     )
-    ran = command("run", "data", *SMALL, "--direct")
+    ran = command("run", "data", *SMALL, "--direct", "--verbose")
     top = pl.read_parquet(tmp_path / "out" / "scores.parquet")["user_id"][0]
     assert "Mine" in ran.stdout and top in ran.stdout and "completed  fusion" in ran.stderr
     command("score", "data", "--model", "out/model", "--review-budget", "7", "--direct")

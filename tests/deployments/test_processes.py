@@ -26,7 +26,15 @@ def greeting(port, tls):
 @pytest.fixture
 def busy(program, dataset, tmp_path, home):
     """A command in the middle of a stage that would never end, and all its processes."""
-    endless = ["--method", "huri", "--set", "word2vec.epochs=1000000", "--set", "aspects=C"]
+    endless = [
+        "--verbose",
+        "--method",
+        "huri",
+        "--set",
+        "word2vec.epochs=1000000",
+        "--set",
+        "aspects=C",
+    ]
     process = subprocess.Popen(
         [program, "run", dataset, *endless], cwd=tmp_path, stderr=subprocess.PIPE, text=True
     )

@@ -103,7 +103,7 @@ def test_kills_a_full_disk_damage_and_a_rival_run_lose_nothing(
 
     rng = random.Random(0)
     for lines in (0, rng.randrange(5, 30), rng.randrange(40, 70)):
-        process = start()
+        process = start("--verbose")
         [process.stderr.readline() for _ in range(lines)]
         time.sleep(rng.uniform(0, 0.3) if lines else 2)
         children = psutil.Process(process.pid).children(recursive=True)
