@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from riskweave.tasks.influence.network import CascadeParams, follow_edges
+from riskweave.tasks.influence.network import CascadeParams, build_cascades
 from riskweave.tasks.ingest.discover import find_sources
 from riskweave.tasks.ingest.schema import DataParams
 from riskweave.tasks.ingest.synthetic import write_network
@@ -66,7 +66,9 @@ class Dataset:
     @cached_property
     def cascades(self):
         params = CascadeParams(undirected=True, weighted=False)
-        return follow_edges(count_edges(self.tables["edges"], self.users), params)
+        return build_cascades(
+            {"social": count_edges(self.tables["edges"], self.users)}, params
+        ).value
 
     @cached_property
     def labels(self) -> np.ndarray:

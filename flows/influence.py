@@ -1,17 +1,17 @@
-"""Influence:  edges | word graph ─ cascades ─┬─ RIS | PSO-IM ─ simulation ─ influencers
+"""Influence:  edges, word graph ─ cascades ─┬─ RIS | PSO-IM ─ simulation ─ influencers
 risky accounts ─┴─ reach, reviews
 """
 
 from pathlib import Path
 
 from riskweave.artifacts.outcomes import InputError
-from riskweave.flows.communities import word_graph
 from riskweave.flows.engine.jobs import Outcome
-from riskweave.flows.engine.stages import Pending, fetch, skipped, stage
+from riskweave.flows.engine.stages import Pending, fetch, stage
+from riskweave.flows.graphs import cover_users, whole_graph
 from riskweave.flows.inputs import Inputs, open_dataset
 from riskweave.flows.results import Results, as_files, gather_facts
 from riskweave.flows.settings import Settings
-from riskweave.tasks.influence.network import follow_edges, follow_words
+from riskweave.tasks.influence.network import build_cascades
 from riskweave.tasks.influence.ris import sample_seeds
 from riskweave.tasks.influence.swarm import search_seeds, top_degree
 from riskweave.tasks.influence.tables import (
@@ -22,6 +22,7 @@ from riskweave.tasks.influence.tables import (
     tabulate_curve,
     tabulate_influencers,
 )
+from riskweave.tasks.topology.coverage import describe_coverage
 
 
 def influence(dataset: str, out: str, settings: Settings) -> Outcome:
@@ -69,6 +70,10 @@ def follow_risk(i: Inputs, scores: Pending | None) -> Results:
 
 
 def _cascades(i: Inputs) -> Pending:
-    if skipped(i.tables["edges"]) and not skipped(i.tables["posts"]):
-        return stage(follow_words, word_graph(i), i.settings.cascade)
-    return stage(follow_edges, i.directed(), i.settings.cascade)
+    params = i.settings.cascade
+    first = (
+        {"words": whole_graph(i, "words")} if params.graph == "words" else {"social": i.directed()}
+    )
+    graphs = cover_users(i, first, [] if params.graph else ["words"])
+    stage(describe_coverage, graphs, "influencers")
+    return stage(build_cascades, graphs, params)

@@ -32,7 +32,7 @@ from riskweave.tasks.topology.channels import choose_channels, split_channels
 from riskweave.tasks.topology.position import add_position
 from riskweave.tasks.topology.reduction import place_users, reduce_graph
 from riskweave.tasks.topology.social import build_social_graph, count_edges
-from riskweave.tasks.topology.surroundings import describe_surroundings
+from riskweave.tasks.topology.surroundings import describe_surroundings, mark_exact_overlap
 
 
 def open_dataset(
@@ -169,7 +169,8 @@ class Inputs(Dataset):
         return stage(split_channels, *given, kinds, self.users())
 
     def surroundings(self) -> Pending:
-        return stage(describe_surroundings, self.profile(), self.channels())
+        exact = self.learn("exact_overlap", mark_exact_overlap)
+        return stage(describe_surroundings, self.profile(), self.channels(), exact)
 
     def position(self) -> Pending:
         return stage(add_position, self.surroundings(), self.channels(), self.settings.seed)

@@ -32,6 +32,13 @@ def scale_rows(matrix: sparse.csr_array, factors: np.ndarray) -> sparse.csr_arra
     return with_values(matrix, matrix.data * factors)
 
 
+def keep_rows(matrix: sparse.csr_array, kept: np.ndarray) -> sparse.csr_array:
+    """The same shape, with every row that is not `kept` empty."""
+    entries = np.repeat(kept, lengths := np.diff(matrix.indptr))
+    starts = np.append(0, np.cumsum(lengths * kept))
+    return sparse.csr_array((matrix.data[entries], matrix.indices[entries], starts), matrix.shape)
+
+
 def reciprocal(values: np.ndarray) -> np.ndarray:
     """1 / x, and 0 for 0: an empty row stays empty."""
     return np.divide(1, values, out=np.zeros(values.shape, np.float32), where=values > 0)

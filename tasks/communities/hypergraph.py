@@ -16,6 +16,7 @@ from riskweave.tasks.matrices import (
     count_pairs,
     either_way,
     entry_rows,
+    keep_rows,
     reciprocal,
     with_values,
 )
@@ -76,11 +77,14 @@ def build_hypergraph(
     )
 
 
-def find_relevant_paths(network: Hypergraph, params: PathParams, seed: int) -> sparse.csr_array:
+def find_relevant_paths(
+    network: Hypergraph, params: PathParams, seed: int, only: np.ndarray | None = None
+) -> sparse.csr_array:
     """Users x users: exp(sigma (1 - s w)), for the shortest relevant path's length s and weight w.
 
     A path weighs as its weakest hyperarc: a similarity its cosine, any other 1. A step from an
     object to a similar one adds no length, or the default length of 2 could never use it.
+    With `only`, paths start just from the users that it marks.
     """
     vertices = network.tails.shape[1]
     users, relevant = vertices - len(network.objects), _meets(network.arcs, params.condition)
@@ -88,7 +92,7 @@ def find_relevant_paths(network: Hypergraph, params: PathParams, seed: int) -> s
     members = (network.tails + network.heads)[np.flatnonzero(relevant & ~alike)]
     joined = binary((members.T @ members).tocsr())
     joined = joined - sparse.diags_array(joined.diagonal(), dtype=np.float32)
-    reach = joined[:users]
+    reach = joined[:users] if only is None else keep_rows(joined[:users], only)
     if (relevant & alike).any():
         cosines = sparse.csr_array((vertices, vertices), dtype=np.float32)
         for kind in network.arcs["kind"].filter(alike).unique():

@@ -14,7 +14,7 @@ class CommunityParams(Params):
     method: Literal["louvain", "leiden", "stack", "cnn"] | None = None
     """By default stack where there is a groups table, else louvain."""
     graph: Literal["social", "words", "paths"] | None = None
-    """By default the first of these that the data allows; for cnn, paths."""
+    """Use this graph alone. By default they are combined, so as to cover the most users."""
     resolution: PositiveFloat = 1.0
     """Higher gives more and smaller communities."""
 

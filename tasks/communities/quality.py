@@ -10,7 +10,7 @@ from riskweave.artifacts.data import Communities
 from riskweave.artifacts.outcomes import InputError
 from riskweave.tasks.communities.groups import CANDIDATES, as_communities
 from riskweave.tasks.communities.summary import memberships
-from riskweave.tasks.matrices import binary, count_pairs, scale_rows
+from riskweave.tasks.matrices import binary, count_pairs, keep_rows
 from riskweave.tasks.ranking import top_entries
 
 GROUP_KEYS = ["method", "labelled_share", "edges_removed"]
@@ -23,9 +23,7 @@ def hide_groups(given: Communities, share: float, seed: int) -> Communities:
         raise InputError("evaluating communities needs at least 4 users in the groups table")
     kept = np.zeros(len(given.known), bool)
     kept[known[: np.clip(round(share * len(known)), 2, len(known) - 1)]] = True
-    shares = scale_rows(given.shares, kept).copy()
-    shares.eliminate_zeros()
-    return as_communities(given.names, shares, kept)
+    return as_communities(given.names, keep_rows(given.shares, kept), kept)
 
 
 def remove_edges(edges: pl.DataFrame, share: float, seed: int) -> pl.DataFrame:

@@ -39,8 +39,6 @@ def stack_groups(
     spectra: dict[str, list[np.ndarray]],
     seed: int,
 ) -> Communities:
-    if not graphs:
-        return given
     graphs = {name: either_way(graph) for name, graph in graphs.items()}
     known, truth = np.flatnonzero(given.known), given.shares
     tied = np.any([np.diff(graph.indptr) > 0 for graph in graphs.values()], axis=0)

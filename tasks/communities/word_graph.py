@@ -6,7 +6,14 @@ from scipy import sparse
 
 from riskweave.artifacts.data import Tokens
 from riskweave.artifacts.outcomes import Skip
-from riskweave.tasks.matrices import binary, count_pairs, either_way, entry_rows, with_values
+from riskweave.tasks.matrices import (
+    binary,
+    count_pairs,
+    either_way,
+    entry_rows,
+    keep_rows,
+    with_values,
+)
 from riskweave.tasks.products import paired_products, strongest_products
 from riskweave.tasks.ranking import top_entries
 from riskweave.tasks.shuffling import shuffle_rows
@@ -15,16 +22,20 @@ from riskweave.tasks.text.user_vectors import count_words
 ALL_PAIRS_UP_TO, NEAREST = 200, 15
 
 
-def build_word_graph(stems: Tokens, users: pl.Series, seed: int) -> sparse.csr_array:
+def build_word_graph(
+    stems: Tokens, users: pl.Series, seed: int, only: np.ndarray | None = None
+) -> sparse.csr_array:
     """A pair weighs shared words / (words of A + words of B), each word counted once.
 
-    Past 200 users, each keeps the 15 heaviest of their pairs.
+    Past 200 users, each keeps the 15 heaviest of their pairs. With `only`, just the users that
+    it marks choose pairs, though from among everyone.
     """
     used = binary(count_words(stems, users))
     sizes = np.diff(used.indptr)
     count = len(users) if np.count_nonzero(sizes) <= ALL_PAIRS_UP_TO else NEAREST
     count = min(count, ALL_PAIRS_UP_TO)
-    pairs = strongest_products(used, used.T.tocsr(), 2 * count, seed, sizes=sizes)
+    choosing = used if only is None else keep_rows(used, only)
+    pairs = strongest_products(choosing, used.T.tocsr(), 2 * count, seed, sizes=sizes)
     if not pairs.nnz:
         raise Skip("no two users share a word")
     weights = paired_products(used, pairs) / (sizes[entry_rows(pairs)] + sizes[pairs.indices])

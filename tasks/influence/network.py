@@ -9,12 +9,17 @@ from scipy import sparse
 from riskweave.artifacts.data import Cascades
 from riskweave.artifacts.outcomes import InputError, Noted
 from riskweave.artifacts.params import Params
-from riskweave.tasks.matrices import binary, either_way, reciprocal, scale_rows
+from riskweave.tasks.matrices import binary, either_way, keep_rows, reciprocal, scale_rows
+from riskweave.tasks.topology.coverage import Graphs, layer_graphs
+
+_ROUNDING = 1e-5
 
 
 class CascadeParams(Params):
     model: Literal["ic", "lt"] = "ic"
     """Independent cascade or linear threshold."""
+    graph: Literal["social", "words"] | None = None
+    """Use this graph alone. By default the edges, and shared words for users who have none."""
     undirected: bool = False
     """Let influence run both ways along every edge."""
     weighted: bool = True
@@ -35,30 +40,30 @@ class InfluenceParams(Params):
     """A run's scores, to take the flagged accounts from. By default the risky labels."""
 
 
-def follow_edges(heeds: sparse.csr_array, params: CascadeParams) -> Cascades:
-    """A message runs against an edge: to the follower, or to the one who answers."""
-    return weigh_cascades(either_way(heeds) if params.undirected else heeds, params)
+def build_cascades(graphs: Graphs, params: CascadeParams) -> Noted[Cascades]:
+    """A message runs against an edge: to the follower, or to the one who answers.
+
+    A user whom only a later graph covers listens to their ties there, by that layer's share.
+    """
+    first, *later = layer_graphs(graphs)
+    chance = _weigh(either_way(first.graph) if params.undirected else first.graph, params)
+    for graph, added, share in later:
+        chance = chance + _weigh(keep_rows(graph, added), params) * np.float32(share)
+    if params.model == "lt" and params.probability and chance.sum(axis=1).max() > 1 + _ROUNDING:
+        raise InputError(
+            "under the linear threshold model a user's probabilities add up to at most 1: "
+            "lower cascade.probability or leave it out"
+        )
+    parts = chance.data, chance.indices.astype(np.int32), chance.indptr.astype(np.int32)
+    cascades = Cascades(sparse.csr_array(parts, chance.shape), params.model == "lt")
+    note = "influence along shared words, as in iRadical, shows who is typical, not who is read"
+    mostly_words = list(graphs)[-1] == "words" and (first, *later)[-1].share > 0.5
+    return Noted(cascades, [note] if mostly_words else [])
 
 
-def follow_words(words: sparse.csr_array, params: CascadeParams) -> Noted[Cascades]:
-    note = (
-        "with no edges, influence runs along shared words, as in iRadical: it shows "
-        "who is typical, not who is read"
-    )
-    return Noted(weigh_cascades(words, params), [note])
-
-
-def weigh_cascades(heeds: sparse.csr_array, params: CascadeParams) -> Cascades:
+def _weigh(heeds: sparse.csr_array, params: CascadeParams) -> sparse.csr_array:
     """Row v of `heeds` holds those whom v listens to. They share v's attention by weight."""
     if params.probability:
-        chance = binary(heeds) * np.float32(params.probability)
-        if params.model == "lt" and np.diff(heeds.indptr).max() * params.probability > 1:
-            raise InputError(
-                "under the linear threshold model a user's probabilities add up to at most 1: "
-                "lower cascade.probability or leave it out"
-            )
-    else:
-        heeds = heeds if params.weighted else binary(heeds)
-        chance = scale_rows(heeds, reciprocal(heeds.sum(axis=1)))
-    parts = chance.data, chance.indices.astype(np.int32), chance.indptr.astype(np.int32)
-    return Cascades(sparse.csr_array(parts, chance.shape), params.model == "lt")
+        return binary(heeds) * np.float32(params.probability)
+    heeds = heeds if params.weighted else binary(heeds)
+    return scale_rows(heeds, reciprocal(heeds.sum(axis=1)))

@@ -10,15 +10,24 @@ from riskweave.tasks.matrices import reciprocal, with_values
 from riskweave.tasks.topology.channels import Channels
 
 _MOST_DETAILED = 24
-_MOST_COMPARED = 64
+# How many of a neighbour's ties the models of release 0.2.0 were trained to compare.
+_SAMPLED_TIES = 64
 
 
-def describe_surroundings(profile: Vectors, channels: Channels) -> Vectors:
-    """A user's own profile and degree, then summaries of those over their neighbours."""
+def mark_exact_overlap() -> bool:
+    """What a model keeps to tell that it was trained on exact overlaps."""
+    return True
+
+
+def describe_surroundings(profile: Vectors, channels: Channels, exact: bool | None) -> Vectors:
+    """A user's own profile and degree, then summaries of those over their neighbours.
+
+    A model without the mark `exact` gets the estimated overlaps that it was trained on.
+    """
     graph = channels["any"]
     degree = np.diff(graph.indptr)
     overlap = with_values(graph, np.zeros(graph.nnz, np.float32))
-    by_rows(_estimate_overlap, overlap)
+    by_rows(_measure_overlap if exact else _estimate_overlap, overlap)
     closure = overlap.sum(axis=1) * reciprocal(degree)
     own = np.column_stack([profile.values, np.log1p(degree), closure]).astype(np.float32, "C")
     mean = neighbour_mean(graph, own)
@@ -95,10 +104,36 @@ def _find_extremes(
 
 
 @kernel()
+def _measure_overlap(
+    first: int, last: int, indptr: np.ndarray, indices: np.ndarray, overlap: np.ndarray
+) -> None:
+    """Each edge's Jaccard index. The end with more ties reads the other's and writes both entries.
+
+    The graph is symmetric, with sorted rows.
+    """
+    marked, final = np.zeros(len(indptr) - 1, np.bool_), len(indices) - 1
+    for user in range(first, last):
+        start, end = indptr[user], indptr[user + 1]
+        marked[indices[start:end]] = True
+        for edge in range(start, end):
+            prefetch(indptr, indices[min(edge + AHEAD, final)])
+            prefetch(indices, indptr[indices[min(edge + AHEAD // 2, final)]])
+            other = indices[edge]
+            begin, stop = indptr[other], indptr[other + 1]
+            if (stop - begin, other) < (end - start, user):
+                shared = 0
+                for at in range(begin, stop):
+                    shared += marked[np.uint32(indices[np.uint64(at)])]
+                back = begin + np.searchsorted(indices[begin:stop], user)
+                overlap[edge] = overlap[back] = shared / (end - start + stop - begin - shared)
+        marked[indices[start:end]] = False
+
+
+@kernel()
 def _estimate_overlap(
     first: int, last: int, indptr: np.ndarray, indices: np.ndarray, overlap: np.ndarray
 ) -> None:
-    """Each edge's Jaccard index. A hub's neighbours are sampled, so the cost follows the edges."""
+    """Each edge's Jaccard index, from a sample of a hub's neighbours that depends on their ids."""
     marked, final = np.zeros(len(indptr) - 1, np.bool_), len(indices) - 1
     for user in range(first, last):
         start, end = indptr[user], indptr[user + 1]
@@ -110,7 +145,7 @@ def _estimate_overlap(
             prefetch(indices, soon + 16)
             begin, stop = indptr[indices[edge]], indptr[indices[edge] + 1]
             hits = looks = 0
-            for at in range(begin, stop, 1 + (stop - begin) // _MOST_COMPARED):
+            for at in range(begin, stop, 1 + (stop - begin) // _SAMPLED_TIES):
                 hits += marked[np.uint32(indices[np.uint64(at)])]
                 looks += 1
             shared = min(hits * (stop - begin) / looks, end - start)

@@ -88,3 +88,23 @@ def test_the_word_graph_weighs_as_the_thesis_and_keeps_the_nearest(rng, count):
         np.sort(graph)[:, -word_graph.NEAREST :], np.sort(exact)[:, -word_graph.NEAREST :]
     )
     assert count == 25 or (graph > 0).sum() < (exact > 0).sum() / 4
+
+
+@pytest.mark.parametrize("work", [1000, 40], ids=["ties", "sample"])
+def test_no_column_is_favoured_among_equal_products(work, monkeypatch):
+    monkeypatch.setattr(products, "_TOTAL_WORK", 0)
+    monkeypatch.setattr(products, "_LEAST_WORK", work)
+    same = sparse.csr_array(np.ones((600, 1)))
+    chosen = products.strongest_products(same, same.T.tocsr(), 10, 0)
+    times = np.bincount(chosen.indices, minlength=600)
+    assert chosen.nnz == 6000 and times.max() < 30
+    assert np.allclose(times.reshape(6, 100).mean(axis=1), 10, atol=1.5)
+    assert np.abs(chosen.tocoo().row - chosen.indices).mean() == pytest.approx(200, rel=0.05)
+
+
+def test_the_seed_settles_a_tie_between_communities_and_their_numbers():
+    barbell = nx.to_scipy_sparse_array(nx.barbell_graph(5, 1), range(11))
+    found = np.array([modularity_communities(barbell, seed) for seed in range(200)])
+    assert 0.4 < (found[:, 5] == found[:, 0]).mean() < 0.6
+    twins = nx.to_scipy_sparse_array(nx.barbell_graph(5, 0))
+    assert 0.4 < np.mean([modularity_communities(twins, seed)[0] for seed in range(200)]) < 0.6

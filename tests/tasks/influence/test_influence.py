@@ -11,7 +11,7 @@ from scipy import sparse
 import riskweave
 from riskweave.artifacts.data import Cascades
 from riskweave.tasks.influence.blocking import choose_reviews
-from riskweave.tasks.influence.network import CascadeParams, weigh_cascades
+from riskweave.tasks.influence.network import CascadeParams, build_cascades
 from riskweave.tasks.influence.reverse import sample_sets, turn_inward
 from riskweave.tasks.influence.ris import sample_seeds
 from riskweave.tasks.influence.simulation import simulate_spread
@@ -26,7 +26,9 @@ def small(model, weighted, seed=0):
         nx.gnm_random_graph(7, 11, seed=seed, directed=True), dtype=np.float32
     )
     heeds.data = np.random.default_rng(seed).uniform(0.2, 3, heeds.nnz).astype(np.float32)
-    cascades = weigh_cascades(heeds, CascadeParams(model=model, weighted=weighted))
+    cascades = build_cascades(
+        {"social": heeds}, CascadeParams(model=model, weighted=weighted)
+    ).value
     return Cascades(cascades.chance * np.float32(1 if seed % 2 else 0.8), cascades.threshold)
 
 
@@ -99,7 +101,7 @@ def test_the_two_hop_fitness_is_the_sum_over_paths(rng):
 @pytest.mark.parametrize("method", ["pso", "memetic"])
 def test_the_searches_find_the_fitnesss_optimum(method):
     heeds = nx.to_scipy_sparse_array(nx.karate_club_graph(), dtype=np.float32)
-    hops = prepare_fitness(cascades := weigh_cascades(heeds, CascadeParams()))
+    hops = prepare_fitness(cascades := build_cascades({"social": heeds}, CascadeParams()).value)
     for k in (1, 2, 3):
         best = max(fitness(hops, np.array(seeds, np.int32)) for seeds in combinations(range(34), k))
         found = search_seeds(cascades, k, method, SwarmParams(), 0)

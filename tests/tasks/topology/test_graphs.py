@@ -113,14 +113,17 @@ def test_an_embedding_refuses_another_graph_with_the_same_ids():
         place_users(embedding, star, users)
 
 
-def test_surroundings_agree_with_networkx(rng):
-    karate, x = nx.karate_club_graph(), rng.random((34, 1), np.float32)
+@pytest.mark.parametrize(
+    "graph", [nx.karate_club_graph(), nx.barabasi_albert_graph(200, 25, 0)], ids=["small", "hubs"]
+)
+def test_surroundings_agree_with_networkx(rng, graph):
+    x = rng.random((len(graph), 1), np.float32)
     x[0] = np.nan
     table = describe_surroundings(
-        Vectors(x, x[:, 0] > 0), {"any": social(karate)[0].weights}
+        Vectors(x, x[:, 0] > 0), {"any": social(graph)[0].weights}, True
     ).values
-    for user, around in karate.adjacency():
-        shared = [j for *_, j in nx.jaccard_coefficient(karate, [(user, v) for v in around])]
+    for user, around in graph.adjacency():
+        shared = [j for *_, j in nx.jaccard_coefficient(graph, [(user, v) for v in around])]
         known = [x[v, 0] for v in around if v]
         expected = [np.log1p(len(around)), np.mean(shared), np.mean(known) if known else np.nan]
         assert np.allclose(table[user, 1:4], expected, equal_nan=True)
