@@ -52,7 +52,7 @@ def _skew(folder: Path) -> None:
 class Dataset:
     def __init__(self, folder: Path) -> None:
         files = find_sources(folder, DataParams()).tables
-        self.tables = {n: read_table(path, n, DataParams(), {}).value for n, path in files.items()}
+        self.tables = {n: read_table(paths, n, DataParams()).value for n, paths in files.items()}
         self.users = index_users(self.tables)
 
     @cached_property

@@ -80,7 +80,6 @@ def personality_graph(i: Inputs, accounts: Pending | None) -> Pending:
             check_file(Path(params.knowledge)),
             "knowledge",
             s.data,
-            {},
             name="read_knowledge",
         )
         lexicons["knowledge"] = stage(knowledge_terms, table)

@@ -107,7 +107,7 @@ def clean(tmp_path_factory):
 
     def read(table, **columns):
         pl.DataFrame(columns).write_parquet(path := folder / f"{table}.parquet")
-        return read_table(path, table, DataParams(), {}).value
+        return read_table(path, table, DataParams()).value
 
     return read
 

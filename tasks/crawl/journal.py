@@ -17,9 +17,9 @@ import polars as pl
 from riskweave.artifacts.files import locked, write_atomically
 from riskweave.artifacts.outcomes import InputError
 from riskweave.tasks.crawl.platform import Entry, Person
+from riskweave.tasks.ingest.cells import tabulate_records
 from riskweave.tasks.ingest.columns import type_columns
 from riskweave.tasks.ingest.forgotten import Forgotten
-from riskweave.tasks.ingest.formats import tabulate_records
 from riskweave.tasks.ingest.schema import DataParams
 
 JOURNAL, VERSION = "crawl.sqlite", 1

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from riskweave.artifacts.outcomes import InputError
 
-_ALWAYS_FEW, _FEW_SHARE = 3, 0.1
+FEW, _FEW_SHARE = 3, 0.1
 _GIVE_UP_AFTER = 10_000
 
 
@@ -28,7 +28,7 @@ class BadRecords:
     def settle(self, good: int) -> list[str]:
         """Return a note per reason, or refuse the file if too many records are bad."""
         bad = self.counts.total()
-        if bad > good or bad > max(_ALWAYS_FEW, _FEW_SHARE * (good + bad)):
+        if bad > good or bad > max(FEW, _FEW_SHARE * (good + bad)):
             many = f" ({bad:,} of {good + bad:,} records cannot be read)" if bad > 1 else ""
             raise InputError(self.messages[self.counts.most_common(1)[0][0]] + many)
         return [

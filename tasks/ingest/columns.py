@@ -1,14 +1,23 @@
 """A file's cells as the typed columns of a table."""
 
 import re
+from collections.abc import Sequence
 
 import polars as pl
 
 from riskweave.artifacts.outcomes import InputError
-from riskweave.tasks.ingest.formats import Cells
-from riskweave.tasks.ingest.schema import COLUMNS, DataParams, match_columns, missing_columns
-from riskweave.tasks.ingest.values import ColumnReader
+from riskweave.tasks.ingest.bad_records import FEW
+from riskweave.tasks.ingest.cells import Cells
+from riskweave.tasks.ingest.schema import (
+    COLUMNS,
+    DataParams,
+    direction_columns,
+    match_columns,
+    missing_columns,
+)
+from riskweave.tasks.ingest.values import ColumnReader, Findings
 
+_DIRECTIONS = ["directed", "undirected"]
 _NOT_FEATURES = {
     "it is a row number": r"^(unnamed: \d+|__index_level_\d+__|index|id)$",
     "it may give the label away": r"^(label|is_risky|risky|verdict)$",
@@ -20,26 +29,36 @@ _NOT_FEATURES = {
 
 
 def type_columns(
-    cells: Cells, table: str, params: DataParams, notes: list[str], details: list[str]
+    cells: Cells,
+    table: str,
+    params: DataParams,
+    notes: list[str],
+    details: list[str],
+    carried: Sequence[str] = (),
 ) -> pl.DataFrame:
-    """Empties `cells` column by column, so that a large file is not held twice."""
+    """Return the table's standard columns, and the `carried` ones as they are, without bad rows.
+
+    Empties `cells` column by column, so that a large file is not held twice.
+    """
     header, count = cells.rows.columns, len(cells.rows)
     if missing := missing_columns(header, table, params):
         raise InputError(
             f"it has no column {' or '.join(missing)}, only {str(header)[1:-1][:200]}: "
             f"rename one, or name it in data.columns.{table}.{missing[0]}"
         )
-    found = match_columns(header, table, params)
+    found, findings = match_columns(header, table, params), Findings(cells.bad)
+    undirected = _undirected(cells.rows) if table == "edges" else None
 
     def reader(name: str) -> ColumnReader:
         last = list(found.values()).count(name) < 2
         values = cells.rows.drop_in_place(name) if last else cells.rows[name]
-        return ColumnReader(values, cells.lines, cells.separator, params)
+        return ColumnReader(values, cells.lines, cells.separator, params, findings)
 
     columns = {}
     for column in COLUMNS[table]:
         if column.name not in found:
-            blank = ColumnReader(pl.Series([None], dtype=pl.String), cells.lines, "", params)
+            nothing = pl.Series([None], dtype=pl.String)
+            blank = ColumnReader(nothing, cells.lines, "", params, findings)
             columns[column.name] = blank.read(column.kind).new_from_index(0, count)
             continue
         source = reader(found[column.name])
@@ -52,14 +71,16 @@ def type_columns(
         )
         if column.kind == "degrees":
             limit = 90 if column.name == "lat" else 180
-            source.refuse(values.abs() > limit, f"is outside -{limit} to {limit} degrees")
+            outside = values.abs() > limit
+            # More than a few suggest that latitude and longitude are swapped.
+            complain = source.refuse if outside.sum() > FEW else source.reject
+            complain(outside, f"is outside -{limit} to {limit} degrees")
         elif column.name == "weight":
             source.refuse(values < 0, "is negative")
     others = sorted(set(header) - set(found.values()), key=str.casefold)
     if table != "features":
         details += [f"  not read: {', '.join(map(repr, others))}"] * bool(others)
-        return pl.DataFrame(columns)
-    for name in others:
+    for name in others if table == "features" else []:
         if why := _unusable(cells.rows[name]):
             notes.append(f"column {name!r} is not used: {why}")
         elif name.casefold() in columns:
@@ -67,7 +88,32 @@ def type_columns(
         else:
             columns[name.casefold()] = reader(name).read("number")
             details.append(f"  {name!r} is a feature (number)")
-    return pl.DataFrame(columns)
+    rows = pl.DataFrame(columns).with_columns(cells.rows[name] for name in carried)
+    if findings.rejected is not None:
+        rows = rows.filter(~findings.rejected)
+        undirected = None if undirected is None else undirected.filter(~findings.rejected)
+    notes += cells.bad.settle(len(rows)) + findings.notes
+    return rows if undirected is None else _add_reverse_edges(rows, undirected, notes)
+
+
+def _undirected(cells: pl.DataFrame) -> pl.Series | None:
+    """Which edges count both ways, by Gephi's column ``Type`` or by one called ``directed``."""
+    for name in direction_columns(cells.columns):
+        if not cells[name].dtype.is_nested():
+            words = cells[name].cast(pl.String).str.strip_chars().str.to_lowercase()
+            if name.casefold() == "directed":
+                return words.is_in(["false", "0", "no"]).fill_null(False)
+            if words.is_in(_DIRECTIONS).any():
+                return (words == "undirected").fill_null(False)
+    return None
+
+
+def _add_reverse_edges(rows: pl.DataFrame, undirected: pl.Series, notes: list[str]) -> pl.DataFrame:
+    rows = rows.with_columns(pl.col("kind").replace(_DIRECTIONS, ""))
+    reverse = rows.filter(undirected).with_columns(source="target", target="source")
+    if len(reverse):
+        notes.append(f"{len(reverse):,} undirected edge(s) count both ways")
+    return pl.concat([rows, reverse.filter(pl.col("source") != pl.col("target"))])
 
 
 def _unusable(column: pl.Series) -> str:

@@ -1,5 +1,7 @@
-"""Which file of a dataset holds what."""
+"""Which files of a dataset hold what."""
 
+import glob
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -8,74 +10,78 @@ from pathlib import Path
 from riskweave.artifacts.manifest import listed_files
 from riskweave.artifacts.outcomes import InputError
 from riskweave.artifacts.run_record import RUN_RECORD
-from riskweave.tasks.ingest.exports import convokit, immense
+from riskweave.tasks.ingest.edge_lists import read_edge_list
+from riskweave.tasks.ingest.exports import convokit, graphs, immense
 from riskweave.tasks.ingest.exports.reader import export_format
-from riskweave.tasks.ingest.formats import EDGE_LISTS, FORMATS, read_delimited, read_edge_list
+from riskweave.tasks.ingest.formats import DELIMITED, EDGE_LISTS, FORMATS, read_cells
 from riskweave.tasks.ingest.schema import TABLES, DataParams, missing_columns
-from riskweave.tasks.ingest.streams import open_text, read_lines, split_name
+from riskweave.tasks.ingest.streams import open_text, split_name
 
 # What `crawl`, `label` and `demo` write is data, not a result.
 _WRITTEN_TABLES = {f"{name}.parquet" for name in TABLES}
+# Words that only tell the parts of a table apart, as in posts_may or edges-part-2.
+_COUNTING = re.compile(
+    "part|page|chunk|batch|shard|of|q|w|t|week|day|jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|"
+    "june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|nov(ember)?|dec(ember)?"
+)
 
 
 @dataclass
 class Sources:
-    tables: dict[str, Path] = field(default_factory=dict)
+    tables: dict[str, list[Path]] = field(default_factory=dict)
     exports: list[Path] = field(default_factory=list)
     verdicts: list[Path] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
 
     def data_files(self) -> list[Path]:
         """Every file that is read, except labels and verdicts."""
-        return [path for name, path in self.tables.items() if name != "labels"] + self.exports
+        tables = (paths for name, paths in self.tables.items() if name != "labels")
+        return [path for paths in (*tables, self.exports) for path in paths]
 
 
 def find_sources(dataset: Path, params: DataParams) -> Sources:
-    """Tables go by their file names, and exports by their content. A single other file is posts."""
+    """Tables go by the names of their files or else by their columns, and exports by content."""
     if not dataset.exists():
         raise InputError(f"{dataset} does not exist")
-    found = Sources()
-    named: dict[str, list[Path]] = {}
-    others: list[Path] = []
+    chosen = {table: _chosen_files(dataset, name) for table, name in params.files.items()}
+    taken = {path.resolve() for paths in chosen.values() for path in paths}
     paths = _data_files(dataset) if dataset.is_dir() else [check_file(dataset)]
-    chosen = {(dataset / name).resolve(): table for table, name in params.files.items()}
     formats = {
-        path: export_format(path, params.encoding)
+        path: _export_format(path, params.encoding)
         for path in paths
-        if split_name(path)[1] in FORMATS
+        if split_name(path)[1] in FORMATS and path.resolve() not in taken
     }
+    found = Sources(exports=[path for path, name in formats.items() if name])
+    files = [path for path, name in formats.items() if not name]
+    if convokit.NAME in formats.values():
+        files = [path for path in files if path.name not in convokit.COMPANIONS]
+    found.verdicts = [path for path in files if split_name(path)[0].startswith("verdicts")]
+    files = [path for path in files if path not in found.verdicts]
+
+    # posts.md beside posts.csv is no table, but edges.xls alone must not pass unnoticed.
+    readable = {split_name(path)[0] for path in (*formats, *taken)} | chosen.keys()
     for path in paths:
-        name, extension = split_name(path)
-        if path.resolve() in chosen or (
-            convokit.NAME in formats.values() and path.name in convokit.COMPANIONS
-        ):
-            continue
-        if formats.get(path):
-            found.exports.append(path)
-        elif name.startswith("verdicts") and extension in FORMATS:
-            found.verdicts.append(path)
-        elif name in TABLES or extension in EDGE_LISTS:
-            named.setdefault(name if name in TABLES else "edges", []).append(path)
-        elif extension in FORMATS:
-            others.append(path)
-    for table, files in named.items():
-        # posts.md beside posts.csv is no table, but edges.xls alone must not pass unnoticed.
-        first, *rivals = [path for path in files if split_name(path)[1] in FORMATS] or files[:1]
-        if rivals and table not in params.files:
-            raise InputError(f"{first.name} and {rivals[0].name} both hold {table}: keep one")
-        found.tables[table] = check_file(first)
-    found.tables |= {table: check_file(path) for path, table in chosen.items()}
-    # IMMENSE's edges, like SNAP's, have neither a set name nor a header.
+        if (name := split_name(path)[0]) in TABLES and name not in readable:
+            check_file(path)
+    for table in TABLES:
+        if named := chosen.get(table) or _named_files(table, files, dataset, params):
+            found.tables[table] = named
+            files = _without(files, named)
+
+    others = [path for path in files if dataset in (path, path.parent)]
     if immense.NAME in formats.values() and "edges" not in found.tables:
+        # IMMENSE's edges, like SNAP's, have neither a set name nor a header.
         social = [p for p in others if "spat" not in p.name.lower() and _lists_edges(p, params)]
-        found.tables |= {"edges": social[0]} if len(social) == 1 else {}
-    elif len(others) == 1 and not found.exports and not found.tables.keys() - {"labels"}:
-        found.tables["edges" if _lists_edges(others[0], params) else "posts"] = others[0]
-    found.unread = [path.name for path in others if path not in found.tables.values()]
+        found.tables |= {"edges": social} if len(social) == 1 else {}
+    elif set(formats.values()) <= {"", graphs.NAME}:
+        found.tables |= _tables_by_columns(others, found, params)
+    unread = _without(files, [path for paths in found.tables.values() for path in paths])
+    found.unread = [_describe_unread(path, dataset, params) for path in unread]
     if not found.tables and not found.exports:
         raise InputError(
             f"{dataset} holds no table or export: name its files after "
             f"{', '.join(TABLES)}, as in posts.csv"
+            + (f". Not read: {', '.join(found.unread[:5])}" if found.unread else "")
         )
     return found
 
@@ -88,21 +94,136 @@ def check_file(path: Path) -> Path:
     return path
 
 
+def _export_format(path: Path, encoding: str) -> str:
+    return graphs.NAME if graphs.is_graph(path, encoding) else export_format(path, encoding)
+
+
 def _data_files(folder: Path) -> list[Path]:
-    """Without hidden files, and without results where this is also an output folder."""
+    """The folder's files and those in its folders of parts, without hidden files or results."""
     results = {RUN_RECORD, *(n for n in listed_files(folder) if n not in _WRITTEN_TABLES)}
-    paths = (path for path in sorted(folder.iterdir()) if path.is_file() and path.suffix)
-    return [path for path in paths if path.name[0] not in ".~" and path.name not in results]
+    paths = []
+    for path in sorted(folder.iterdir()):
+        if path.is_dir() and split_name(path)[0] in TABLES and not listed_files(path):
+            paths += _parts_in(path)
+        elif path.is_file() and path.suffix and path.name[0] not in ".~":
+            paths += [path] * (path.name not in results)
+    return paths
+
+
+def _parts_in(folder: Path) -> list[Path]:
+    """Spark and Dask give their own notes and drafts names that begin with a dot or underscore."""
+    return [
+        path
+        for path in sorted(folder.rglob("*"))
+        if split_name(path)[1] in FORMATS
+        and path.is_file()
+        and all(name[0] not in "._~" for name in path.relative_to(folder).parts)
+    ]
+
+
+def _chosen_files(dataset: Path, name: str) -> list[Path]:
+    """The files that a setting names: one, a folder of them, or a pattern with ``*``."""
+    if (path := (dataset / name).resolve()).is_dir():
+        paths = _parts_in(path)
+    else:
+        matches = [] if path.exists() else glob.glob(name, root_dir=dataset)  # noqa: PTH207
+        paths = [(dataset / match).resolve() for match in sorted(matches)]
+    return [check_file(one) for one in paths or [path]]
+
+
+def _named_files(table: str, files: list[Path], dataset: Path, params: DataParams) -> list[Path]:
+    """The files that bear the table's name, or lie in a folder that does."""
+    top = [path for path in files if dataset in (path, path.parent)]
+    whole = [path for path in top if split_name(path)[0] == table]
+    if table == "edges":
+        whole += [p for p in _without(top, whole) if split_name(p)[1] in EDGE_LISTS]
+    if len(set(map(_series, whole))) > 1 or len({split_name(p)[0] for p in whole}) < len(whole):
+        raise InputError(f"{whole[0].name} and {whole[1].name} both hold {table}: keep one")
+    parts = [path for path in _without(top, whole) if _series(path) == (table,)] + [
+        path
+        for path in _without(files, top)
+        if split_name(Path(path.relative_to(dataset).parts[0]))[0] == table
+    ]
+    # One part with the right columns speaks for the rest, whose faults must not go unnoticed.
+    by_extension: dict[str, list[Path]] = {}
+    for path in parts:
+        by_extension.setdefault(split_name(path)[1], []).append(path)
+    fitting = [
+        path
+        for paths in by_extension.values()
+        if any(_fits(path, table, params) for path in paths[:5])
+        for path in paths
+    ]
+    if whole or fitting or table not in ("posts", "edges", "interactions"):
+        return whole + fitting
+    described = [path for path in top if _series(path)[:1] == (table,)]  # as in posts_reddit.csv
+    return parts or [path for path in described if _fits(path, table, params)]
+
+
+def _tables_by_columns(
+    files: list[Path], found: Sources, params: DataParams
+) -> dict[str, list[Path]]:
+    """Find posts and edges among files of other names, and Gephi's table of nodes."""
+    alone = not found.exports and not found.tables.keys() - {"labels"}
+    posts = [path for path in files if _fits(path, "posts", params)]
+    rest = _without(files, posts)
+    edges = [path for path in rest if _fits(path, "edges", params)]
+    nodes = [path for path in rest if _series(path) == ("nodes",) and _fits(path, "users", params)]
+    if alone and not (posts or edges or nodes) and len(set(map(_series, files))) == 1:
+        return {"edges" if _lists_edges(files[0], params) else "posts": files}
+    if not alone:  # labels with a comment on each must not pass for posts
+        posts = [path for path in posts if not _fits(path, "labels", params)]
+    candidates = {"posts": posts, "edges": [] if found.exports else edges, "users": nodes}
+    tables = {}
+    for table, paths in candidates.items():
+        series = set(map(_series, paths))
+        if table not in found.tables and (len(series) == 1 or (alone and table == "posts")):
+            tables[table] = [p for p in files if p in paths or _is_sibling(p, paths[:1])]
+    return {table: paths for table, paths in tables.items() if paths}
+
+
+def _is_sibling(path: Path, parts: list[Path]) -> bool:
+    return any(
+        (_series(p), split_name(p)[1]) == (_series(path), split_name(path)[1]) for p in parts
+    )
+
+
+def _series(path: Path) -> tuple[str, ...]:
+    """The words of a file's name that the other parts of its table share."""
+    if re.match(r"part[-._]?\d", name := split_name(path)[0]):  # Spark adds a random id
+        return ()
+    return tuple(w for w in re.findall(r"[^\W\d_]+", name) if not _COUNTING.fullmatch(w))
+
+
+def _fits(path: Path, table: str, params: DataParams) -> bool:
+    """Whether the file has the columns that the table needs."""
+    lacks = partial(missing_columns, table=table, params=params)
+    with suppress(InputError):
+        return not lacks(read_cells(path, lacks, list, params.encoding, glance=True).rows.columns)
+    return False
 
 
 def _lists_edges(path: Path, params: DataParams) -> bool:
-    if split_name(path)[1] not in ("csv", "tsv", "txt"):
-        return False
+    lacks = partial(missing_columns, table="edges", params=params)
     with suppress(InputError):
-        for table in ("posts", "edges"):
-            lacks = partial(missing_columns, table=table, params=params)
-            with open_text(path, params.encoding, glance=True) as text:
-                if not lacks(read_delimited(read_lines(text), lacks)[0]):
-                    return table == "edges"
-        return read_edge_list(path, lacks, params.encoding, glance=True) is not None
+        return split_name(path)[1] in DELIMITED and (
+            _fits(path, "edges", params)
+            or read_edge_list(path, lacks, params.encoding, glance=True) is not None
+        )
     return False
+
+
+def _describe_unread(path: Path, dataset: Path, params: DataParams) -> str:
+    name = path.name if path == dataset else str(path.relative_to(dataset))
+    if split_name(path)[1] not in ("parquet", "xlsx"):
+        try:
+            with open_text(path, params.encoding, glance=True) as text:
+                text.read(1 << 16)
+        except InputError as error:
+            return f"{name} ({error})"
+    return name
+
+
+def _without(paths: list[Path], others: list[Path]) -> list[Path]:
+    excluded = set(others)
+    return [path for path in paths if path not in excluded]

@@ -2,7 +2,9 @@
 
 import hashlib
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import polars as pl
@@ -10,9 +12,11 @@ import polars as pl
 from riskweave.artifacts.files import write_atomically
 from riskweave.artifacts.home import home_folder, home_secret, is_temporary
 from riskweave.artifacts.outcomes import InputError
+from riskweave.tasks.ingest.names import NameReplacer
 
-MENTION = r"(?:\B@|\bu/)\w(?:[\w.-]*\w)?(?:@\w[\w.-]*\w)?"
+MENTION = r"(?:\B[@＠]|\bu/)\w(?:[\w.-]*\w)?(?:@\w[\w.-]*\w)?"
 PSEUDONYM = r"^(p_[0-9a-f]{20})(_[0-9a-f]{6})?$"
+FORGOTTEN = "[forgotten]"
 _IS_PSEUDONYM, _MENTION = re.compile(PSEUDONYM).match, re.compile(MENTION)
 _FORGOTTEN, _FORGOTTEN_IN, _FORMAT = "forgotten", "forgotten-in", "format 1"
 IN_MEMORY = Path("tables given from Python")
@@ -80,12 +84,41 @@ class Forgotten:
     def has(self, user: str) -> bool:
         return bool(self.listed) and self.pseudonym(user) in self.listed
 
-    def scrub(self, text: str, everyone: bool = False) -> str:
-        def replace(mention: re.Match[str]) -> str:
-            hidden = "@" + self.pseudonym(mention[0].removeprefix("u/").removeprefix("@").lower())
-            return "@[forgotten]" if hidden in self.listed else hidden if everyone else mention[0]
+    def scrub(self, text: str) -> str:
+        """Replace the names of forgotten people, wherever they stand as a word or in a link."""
+        return self._scrub(text)
 
-        return _MENTION.sub(replace, text)
+    @cached_property
+    def _scrub(self) -> Callable[[str], str]:
+        return self.scrubber([], everyone=False, language="en")
+
+    def scrubber(self, known: list[str], everyone: bool, language: str) -> Callable[[str], str]:
+        """Return a function that hides the forgotten in a text.
+
+        With `everyone`, it also gives every mention and every `known` name its pseudonym.
+        Without, a known name is left whole, even if a forgotten one is a part of it.
+        """
+
+        def is_forgotten(name: str) -> bool:
+            return bool(self.listed) and "@" + self.pseudonym(name.lower()) in self.listed
+
+        def hide(name: str) -> str | None:
+            if is_forgotten(name) or is_forgotten(name := as_mention(name) or name):
+                return FORGOTTEN
+            return self.pseudonym(name.lower()) if everyone else None
+
+        def hide_mention(mention: re.Match[str]) -> str:
+            hidden = hide(re.sub(r"^([@＠]|u/)", "", mention[0]))
+            return f"@{hidden}" if hidden else mention[0]
+
+        hide_names = NameReplacer(known, hide, is_forgotten if self.listed else None, language)
+
+        def scrub(text: str) -> str:
+            if "@" in text or "u/" in text or "＠" in text:
+                text = _MENTION.sub(hide_mention, text)
+            return hide_names(text)
+
+        return scrub if everyone or self.listed else str
 
     def including(self, ids: set[str], names: set[str]) -> "Forgotten":
         mentions = {

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal, Self
 
 from pydantic import field_validator, model_validator
@@ -19,9 +20,12 @@ class DataParams(Params):
     """How to read files where they leave it open."""
 
     files: dict[str, str] = {}
-    """Per table, its file, if that has another name: ``{"posts": "may.csv"}``."""
+    """Per table, its file, folder or pattern, if not named after it: ``{"posts": "may*.csv"}``."""
     columns: dict[str, dict[str, str]] = {}
-    """Per table, the file's own name for a column: ``{"posts": {"user_id": "handle"}}``."""
+    """Per table, the file's own name for a column: ``{"posts": {"user_id": "handle"}}``.
+
+    An empty name leaves the column unread.
+    """
     risky: list[str] = []
     """Further words that mean risky in the labels table."""
     safe: list[str] = []
@@ -66,11 +70,35 @@ class Column:
     required: bool = False
 
 
-_USER = "user author_id author account_id account username screen_name handle uid speaker"
-_OWNER = Column("user_id", "id", _USER, required=True)
-_SUBJECT = Column("user_id", "id", f"{_USER} id", required=True)
+def _combine(owners: str, fields: str) -> str:
+    """Every owner with every field: ``author_name`` also stands for ``name`` within ``author``."""
+    return " ".join(f"{owner}_{field}" for field in fields.split() for owner in owners.split())
+
+
+_PEOPLE = "user author account sender owner creator poster commenter member from"
+_HANDLES = "username screen_name handle login acct did name nickname display_name"
+_USER = (
+    "user author_id author account_id account username screen_name handle uid speaker "
+    f"{_combine(_PEOPLE, 'id_str id')} {_combine(_PEOPLE, _HANDLES)} "
+    "sender creator poster commenter owner login nickname nick"
+)
+_OWNER = Column("user_id", "id", f"{_USER} from name", required=True)
+_SUBJECT = Column("user_id", "id", f"{_USER} id node node_id name", required=True)
 # In a table of profiles, posts refer to the id rather than the name.
-_ACCOUNT = Column("user_id", "id", f"id {_USER}", required=True)
+_ACCOUNT = Column("user_id", "id", f"id {_USER} node node_id name", required=True)
+_POSTS = "post tweet comment message status review"
+_TEXT = (
+    "full_text body content message tweet comment "
+    f"{_combine(_POSTS, 'text body content message')} raw_content text_original text_display "
+    "selftext caption post msg"
+)
+_TIME = (
+    "timestamp created_utc created datetime date posted_at "
+    f"{_combine('publish published create created creation posted sent', 'at date time on')} "
+    f"{_combine(_POSTS, 'created_at date time timestamp')} "
+    "date_created date_posted date_published pub_date published time"
+)
+_END = "user user_id username name node node_id"
 _WEIGHT = Column("weight", "number", "count")
 _KIND = Column("kind", "word", "type relation")
 _PLACE = (Column("lat", "degrees", "latitude"), Column("lon", "degrees", "longitude lng long"))
@@ -80,22 +108,33 @@ LABELLING_RULES = ["keywords", "sentiment", "similarity", "borderline", "neighbo
 TABLES: dict[str, tuple[Column, ...]] = {
     "posts": (
         _OWNER,
-        Column("text", "text", "full_text body content message tweet comment", required=True),
-        Column("post_id", "id", "id tweet_id status_id"),
-        Column("created_at", "time", "timestamp created_utc created datetime date posted_at"),
+        Column("text", "text", _TEXT, required=True),
+        Column("post_id", "id", f"id {_combine(_POSTS, 'id')} id_str"),
+        Column("created_at", "time", _TIME),
         *_PLACE,
-        Column("reply_to", "id", "parent_id in_reply_to in_reply_to_status_id"),
+        Column(
+            "reply_to",
+            "id",
+            "parent_id in_reply_to in_reply_to_status_id in_reply_to_id reply_to_id "
+            "parent_comment_id",
+        ),
         Column("thread_id", "id", "conversation_id thread"),
     ),
     "edges": (
         Column(
             "source",
             "id",
-            "src from source_id follower follower_id from_node_id node_1",
+            "src from source_id follower follower_id from_node_id node_1 src_id from_id "
+            f"{_combine('source src from', _END)} user_1 id_1 numeric_id_1 vertex_1 sender",
             required=True,
         ),
         Column(
-            "target", "id", "dst to target_id followee followee_id to_node_id node_2", required=True
+            "target",
+            "id",
+            "dst to target_id followee followee_id to_node_id node_2 dst_id to_id "
+            f"{_combine('target dst to', _END)} user_2 id_2 numeric_id_2 vertex_2 "
+            "recipient receiver destination followed followed_id",
+            required=True,
         ),
         _WEIGHT,
         _KIND,
@@ -146,37 +185,71 @@ COLUMNS = TABLES | {
 }
 
 
-def known_names(header: Iterable[str], table: str, params: DataParams) -> list[str]:
+def known_names(header: list[str], table: str, params: DataParams) -> list[str]:
     """Those in `header` that could be one of the table's columns."""
-    names = [name for c in COLUMNS[table] for name in (c.name, *c.aliases.split())]
-    folded = set(map(_fold, [*names, *params.columns.get(table, {}).values()]))
-    return [name for name in header if table == "features" or _fold(name) in folded]
+    if table == "features":
+        return header
+    folded = {name for column in COLUMNS[table] for name in _folded_names(column)}
+    folded |= set(map(_fold, params.columns.get(table, {}).values()))
+    known = [name for name in header if {_fold(name), _fold(name.partition(".")[2])} & folded]
+    return [*known, *(name for name in direction_columns(header) if name not in known)]
+
+
+def direction_columns(header: Iterable[str]) -> list[str]:
+    """Those in `header` that may say whether an edge is directed."""
+    return [name for name in header if _fold(name) in ("type", "edgetype", "directed")]
 
 
 def match_columns(header: Iterable[str], table: str, params: DataParams) -> dict[str, str]:
-    """Map each of the table's columns that `header` holds to its name there."""
-    spellings: dict[str, list[str]] = {}
+    """Map each of the table's columns that `header` holds to its name there.
+
+    The columns may also lie within one JSON object, as in ``data.author`` and ``data.text``.
+    """
+    header = list(header)
+    found = _match({name: name for name in header}, table, params)
+    required = {column.name for column in COLUMNS[table] if column.required}
+    if required <= found.keys():
+        return found
+    within: dict[str, dict[str, str]] = {}
     for name in header:
-        spellings.setdefault(_fold(name), []).append(name)
+        outer, _, inner = name.partition(".")
+        if inner and name not in found.values():
+            within.setdefault(outer, {})[name] = inner
+    readings = (_match(names, table, params) | found for names in within.values())
+    complete = [reading for reading in readings if required <= reading.keys()]
+    return complete[0] if len(complete) == 1 else found
+
+
+def _match(header: dict[str, str], table: str, params: DataParams) -> dict[str, str]:
+    """`header` maps each column's name to the part of it that is compared."""
+    spellings: dict[str, list[str]] = {}
+    for name, compared in header.items():
+        spellings.setdefault(_fold(compared), []).append(name)
     chosen = params.columns.get(table, {})
     found = {}
     for column in COLUMNS[table]:
-        names = [column.name, *column.aliases.split()]
-        for name in [chosen[column.name]] if column.name in chosen else names:
-            if matches := spellings.get(_fold(name)):
-                if len(matches) > 1:
-                    raise InputError(f"{len(matches)} columns are called {name!r}: keep one")
-                found[column.name] = matches[0]
-                break
+        names = [_fold(chosen[column.name])] if column.name in chosen else _folded_names(column)
+        if matches := next(filter(None, map(spellings.get, names)), None):
+            matches = [name for name in matches if "." not in name] or matches
+            if len(matches) > 1:
+                raise InputError(f"{len(matches)} columns are called {matches[0]!r}: keep one")
+            found[column.name] = matches[0]
     return found
 
 
 def missing_columns(header: Iterable[str], table: str, params: DataParams) -> list[str]:
     """The required columns, and those that the settings name, which `header` lacks."""
     wanted = [column.name for column in COLUMNS[table] if column.required]
-    found = match_columns(header, table, params)
-    return [c for c in dict.fromkeys([*wanted, *params.columns.get(table, {})]) if c not in found]
+    named = [column for column, name in params.columns.get(table, {}).items() if name]
+    found = match_columns({_fold(name): name for name in header}.values(), table, params)
+    return [c for c in dict.fromkeys([*wanted, *named]) if c not in found]
+
+
+@cache
+def _folded_names(column: Column) -> list[str]:
+    return list(map(_fold, [column.name, *column.aliases.split()]))
 
 
 def _fold(name: str) -> str:
-    return re.sub(r"[\s_.#-]", "", name.casefold())
+    # MongoDB writes a date as {"$date": ...}.
+    return re.sub(r"\.\$\w+$|[\s_.#-]", "", name.casefold())

@@ -23,11 +23,18 @@ MAX_LINE = 50_000_000
 MAX_RATIO, _ANY_RATIO_UP_TO = 400, 16 << 20
 MAX_DEPTH = 400
 _BUFFER, BATCH = 48 << 20, 50_000
-_WHITESPACE = re.compile(r"[ \t\n\r]*")
+_ALLOW_CUT_OFF = "riskweave.cut_off"
+_WHITESPACE = re.compile("[ \t\n\r\ufeff]*")  # files joined end to end each keep their mark
 
 
-class EncodingError(InputError):
-    """A text file is not in the encoding that the settings name."""
+def _replace_cut_character(error: UnicodeError) -> tuple[str, int]:
+    """JSON that ends in the middle of a character is cut off, and not in another encoding."""
+    if isinstance(error, UnicodeDecodeError) and error.reason == "unexpected end of data":
+        return "\ufffd", error.end
+    raise error
+
+
+codecs.register_error(_ALLOW_CUT_OFF, _replace_cut_character)
 
 
 def read_text(path: Path) -> str:
@@ -85,11 +92,12 @@ def open_bytes(path: Path, glance: bool = False) -> Iterator[IO[bytes]]:
 def open_text(path: Path, encoding: str, glance: bool = False) -> Iterator[IO[str]]:
     """Open a file as text, with its line ends as they are. `glance` is for reading its start."""
     codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+    errors = _ALLOW_CUT_OFF if "json" in split_name(path)[1] else "strict"
     with open_bytes(path, glance) as stream:
         try:
-            yield io.TextIOWrapper(stream, encoding=codec, newline="")
+            yield io.TextIOWrapper(stream, codec, errors, newline="")
         except UnicodeError:
-            raise EncodingError(
+            raise InputError(
                 f"it is not {encoding.upper()} text: save it as UTF-8, or name its encoding in "
                 "the setting data.encoding, such as cp1252 or utf-16"
             ) from None

@@ -1,121 +1,128 @@
 """A dataset's files as clean tables, with every row that is set aside counted."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 import polars as pl
 
+from riskweave.artifacts.files import hash_file
 from riskweave.artifacts.outcomes import InputError, Noted, Skip
+from riskweave.tasks.ingest.cells import Cells
 from riskweave.tasks.ingest.columns import type_columns
+from riskweave.tasks.ingest.edge_lists import read_edge_list
+from riskweave.tasks.ingest.exports import graphs
 from riskweave.tasks.ingest.exports.reader import export_format, read_export
 from riskweave.tasks.ingest.forgotten import Secrets
-from riskweave.tasks.ingest.formats import EDGE_LISTS, Cells, read_cells, read_edge_list
+from riskweave.tasks.ingest.formats import DELIMITED, EDGE_LISTS, read_cells
 from riskweave.tasks.ingest.gazetteer import place_accounts
-from riskweave.tasks.ingest.privacy import protect
-from riskweave.tasks.ingest.schema import DataParams, known_names, missing_columns
+from riskweave.tasks.ingest.privacy import protect_parts
+from riskweave.tasks.ingest.schema import DataParams, known_names, match_columns, missing_columns
+from riskweave.tasks.ingest.spellings import find_spellings, respell, table_of
 from riskweave.tasks.ingest.streams import split_name
-from riskweave.tasks.ingest.tidy import newest_labels, order_rows, set_rows_aside
+from riskweave.tasks.ingest.tidy import (
+    drop_repeats,
+    merge_exported,
+    newest_labels,
+    order_rows,
+    set_rows_aside,
+)
 
+Parts = dict[str, pl.DataFrame]
+"""Tables by where they come from: ``posts``, ``exported_posts``, ``verdicts``."""
 _NO_LABELS = ": add one with user_id and label (risky or safe), or see `riskweave label --help`"
 
 
-def read_table(path: Path, table: str, params: DataParams, secrets: Secrets) -> Noted[pl.DataFrame]:
-    """The table with its standard columns, typed, in an order that the file's does not affect."""
-    return _read_rows(path, table, params, secrets, settle=True)
-
-
-def read_verdicts(path: Path, params: DataParams, secrets: Secrets) -> Noted[pl.DataFrame]:
-    """Every verdict and withdrawal in a file. `join_tables` decides which of them stand."""
-    as_written = params.model_copy(update={"encoding": "utf-8"})  # by the report
-    return _read_rows(path, "labels", as_written, secrets, settle=False)
-
-
-def _read_rows(
-    path: Path, table: str, params: DataParams, secrets: Secrets, settle: bool
-) -> Noted[pl.DataFrame]:
+def read_table(paths: Path | list[Path], table: str, params: DataParams) -> Noted[pl.DataFrame]:
+    """The table with its standard columns, typed, in an order that the files' does not affect."""
+    paths = [paths] if isinstance(paths, Path) else paths
+    notes: list[str] = []
     details: list[str] = []
-    with _reading(path) as notes:
-        held = [_open_table(path, table, params)]  # so that the cells are freed as they are typed
-        count, rows = len(held[0].rows), pl.DataFrame()
-        notes += held[0].bad.settle(count)
-        if held[0].rows.width:
-            rows = _clean(held.pop(), table, params, secrets, notes, details)
-            if settle:
-                rows = order_rows(newest_labels(rows, notes) if table == "labels" else rows, table)
-    if rows.is_empty():
-        empty = f"{path.name} has no usable rows"
+    files = _read_files(paths, table, params, notes)
+    if (rows := files.settle(notes, details)).is_empty():
+        empty = f"{files.name} has no usable rows"
         raise Skip("; ".join([empty, *notes]), empty, *notes)
+    return Noted(rows, notes, details)
+
+
+def read_exports(paths: list[Path], params: DataParams) -> Noted[Parts]:
+    notes: list[str] = []
+    details: list[str] = []
+    parts = _read_exports(paths, params, notes, details)
     return Noted(
-        rows,
-        notes,
-        [f"{path.name}: {count:,} row(s) read as {table}, {len(rows):,} kept", *details],
+        {part: _settle(parts.pop(part), part, notes) for part in list(parts)}, notes, details
     )
 
 
-def read_exports(
-    paths: list[Path], params: DataParams, secrets: Secrets, posts: pl.DataFrame | None = None
-) -> Noted[dict[str, pl.DataFrame]]:
-    """The exports' tables. If `posts` are given, no edge comes from any other post."""
-    parts, all_notes, details = defaultdict(list), [], []
-    own = params.model_copy(update={"columns": {}})
-    for path in paths:
-        with _reading(path) as notes:
-            tables, count, aside = read_export(path, params.encoding)
-            notes += [f"{n:,} set aside: {why}" for why, n in aside.items()]
-            sizes = ", ".join(f"{len(cells.rows):,} for {table}" for table, cells in tables.items())
-            details.append(
-                f"{path.name}: {count:,} record(s) read as "
-                f"{export_format(path, params.encoding)}; rows: {sizes or 'none'}"
-            )
-            for table in list(tables):
-                parts[table].append(
-                    _clean(tables.pop(table), table, own, secrets, notes, [], exported=True)
-                )
-        all_notes += notes
-    if posts is not None and "posts" in parts:
-        left_out = pl.concat(rows.select("user_id", "post_id") for rows in parts["posts"])
-        left_out = left_out.join(posts, left_out.columns, "anti").rename({"user_id": "source"})
-        parts["edges"] = [rows.join(left_out, left_out.columns, "anti") for rows in parts["edges"]]
-    joined = {
-        table: join_tables(rows, table) for table, rows in parts.items() if sum(map(len, rows))
-    }
-    all_notes += [note for table in joined.values() for note in table.notes]
-    return Noted({name: table.value for name, table in joined.items()}, all_notes, details)
+def read_protected(
+    files: dict[str, list[Path]],
+    exports: list[Path],
+    params: DataParams,
+    language: str,
+    secrets: Secrets,
+) -> Noted[Parts]:
+    """Read a whole dataset, and apply pseudonyms and the list of forgotten users to it.
+
+    This is one step because any table's names may stand in any other, and none may be stored.
+    """
+    notes: list[str] = []
+    details: list[str] = []
+    parts = _read_exports(exports, params, notes, details)
+    read = {part: _read_files(paths, part, params, notes) for part, paths in files.items()}
+    parts |= {part: own.take() for part, own in read.items() if len(own.rows)}
+    spellings = find_spellings(dict(parts))
+    notes += spellings.notes
+    parts = protect_parts(parts, spellings.value, params.pseudonymise, language, secrets, notes)
+    for part in sorted(parts.keys() - read.keys()):
+        parts[part] = _settle(parts.pop(part), part, notes)
+    for part, own in read.items():
+        own.rows = parts.pop(part, own.rows)
+        parts[part] = own.settle(notes, details)
+        notes += [f"{own.name} has no usable rows"] * parts[part].is_empty()
+    return Noted({part: parts[part] for part in sorted(parts) if len(parts[part])}, notes, details)
 
 
-def take_table(exported: dict[str, pl.DataFrame], table: str) -> pl.DataFrame:
-    if table not in exported:
-        raise _absent(table)
-    return exported[table]
+def take_part(parts: Parts, part: str) -> pl.DataFrame:
+    if part not in parts:
+        raise _absent(table_of(part))
+    return parts[part]
+
+
+def join_spellings(rows: pl.DataFrame, part: str, spellings: pl.DataFrame) -> Noted[pl.DataFrame]:
+    """Give each user one spelling, and tidy the table as if the file had done so."""
+    notes: list[str] = []
+    with _reading(part, notes) as own:
+        rows = _settle(respell(rows, part, spellings), part, own)
+    return Noted(rows, notes)
+
+
+def sum_exported_edges(
+    edges: pl.DataFrame, exported: pl.DataFrame | None, kept: pl.DataFrame | None
+) -> pl.DataFrame:
+    """Add up the edges that the `exported` posts give, or only those among them that are `kept`."""
+    if exported is not None and kept is not None:
+        left_out = exported.join(kept, ["user_id", "post_id"], "anti")
+        edges = edges.join(
+            left_out.select("post_id", source="user_id"), ["source", "post_id"], "anti"
+        )
+    if edges.is_empty():
+        raise _absent("edges")
+    edges = edges.group_by("source", "target", "kind").agg(pl.col("weight").sum())
+    return order_rows(edges.select("source", "target", "weight", "kind"), "edges")
 
 
 def join_tables(parts: Sequence[pl.DataFrame | None], table: str) -> Noted[pl.DataFrame]:
-    """One table from several files, which may overlap."""
+    """One table from its own files, exports and verdicts, which may overlap."""
     if not (present := [part for part in parts if part is not None]):
         raise _absent(table)
-    rows = pl.concat(present, how="diagonal", rechunk=False)
     notes: list[str] = []
-    before = len(rows)
-    if table == "labels":
-        if (rows := newest_labels(rows.unique(), notes)).is_empty():
-            raise _absent(table)
-    elif table == "users":  # each post repeats its author's profile: the last word counts
-        rows = rows.group_by("user_id").agg(pl.all().drop_nulls().last())
-    elif table == "posts" and rows["post_id"].n_unique() < len(rows):
-        longest = rows.sort(pl.col("text").str.len_bytes(), "text", descending=True)
-        rows = longest.filter(
-            pl.col("post_id").is_null() | pl.struct("user_id", "post_id").is_first_distinct()
-        )
-    elif "post_id" in rows.columns and table == "edges":  # from exports, which may repeat a post
-        rows = rows.filter(pl.col("post_id").is_null() | pl.struct(pl.all()).is_first_distinct())
-        rows = rows.group_by("source", "target", "kind").agg(pl.col("weight").sum())
-        rows = rows.select("source", "target", "weight", "kind")
-    if table == "posts" and len(rows) < before:
-        notes.append(f"{before - len(rows):,} post(s) set aside: exported more than once")
-    return Noted(order_rows(rows.clone(), table), notes)
+    rows = merge_exported(pl.concat(present, how="diagonal", rechunk=False), table, notes)
+    if rows.is_empty():
+        raise _absent(table)
+    return Noted(order_rows(rows.drop(graphs.NUMBER, strict=False), table), notes)
 
 
 def _absent(table: str) -> Skip:
@@ -123,26 +130,117 @@ def _absent(table: str) -> Skip:
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[list[str]]:
-    """Errors and notes get the file's name."""
-    notes: list[str] = []
+def _reading(name: str, notes: list[str]) -> Iterator[list[str]]:
+    """Errors, and the notes that are added to the list this yields, get the file's name."""
+    own: list[str] = []
     try:
-        yield notes
+        yield own
     except InputError as error:
-        raise InputError(f"{path.name}: {error}") from error
-    notes[:] = [f"{path.name}: {note}" for note in notes]
+        raise InputError(f"{name}: {error}") from error
+    notes += [f"{name}: {note}" for note in own]
+
+
+def _settle(rows: pl.DataFrame, part: str, notes: list[str]) -> pl.DataFrame:
+    """Remove what repeats or is outdated, and sort. Verdicts wait until they join the labels."""
+    table = table_of(part)
+    if part == "verdicts":
+        return rows
+    if part != table:
+        return order_rows(merge_exported(rows, table, notes), table)
+    rows = drop_repeats(rows, table, notes)
+    return order_rows(newest_labels(rows, notes) if table == "labels" else rows, table)
+
+
+@dataclass
+class _Files:
+    """The rows of one table's files, while they are not yet settled."""
+
+    name: str
+    part: str
+    rows: pl.DataFrame = field(default_factory=pl.DataFrame)
+    count: int = 0
+    details: list[str] = field(default_factory=list)
+
+    def take(self) -> pl.DataFrame:
+        """Hand the rows over, so that they are not held twice."""
+        rows, self.rows = self.rows, pl.DataFrame()
+        return rows
+
+    def settle(self, notes: list[str], details: list[str]) -> pl.DataFrame:
+        with _reading(self.name, notes) as own:
+            rows = _settle(self.take(), self.part, own) if len(self.rows) else self.rows
+        read = f"{self.count:,} row(s) read as {table_of(self.part)}, {len(rows):,} kept"
+        details += [f"{self.name}: {read}", *dict.fromkeys(self.details)]
+        return rows
+
+
+def _read_files(paths: list[Path], part: str, params: DataParams, notes: list[str]) -> _Files:
+    more = f" (and {len(paths) - 1:,} more)" if len(paths) > 1 else ""
+    files, table, frames = _Files(paths[0].name + more, part), table_of(part), []
+    if part == "verdicts":  # the report writes them, whatever the dataset's encoding
+        params = params.model_copy(update={"encoding": "utf-8"})
+    for path in _without_copies(paths, notes):
+        with _reading(path.name, notes) as own:
+            held = [_open_table(path, table, params)]  # so that cells are freed as they are typed
+            files.count += len(held[0].rows)
+            files.details += [f"  {path.name}: {len(held[0].rows):,} row(s)"] * bool(more)
+            if held[0].rows.width:
+                frames.append(_clean(held.pop(), table, params, own, files.details))
+            else:
+                own += held[0].bad.settle(0)
+    if frames:
+        files.rows = pl.concat(frames, how="diagonal", rechunk=False)
+    return files
+
+
+def _without_copies(paths: list[Path], notes: list[str]) -> Iterator[Path]:
+    sizes, first = Counter(path.stat().st_size for path in paths), dict[str, Path]()
+    for path in paths:
+        if sizes[path.stat().st_size] > 1 and first.setdefault(hash_file(path), path) != path:
+            notes.append(f"{path.name}: not read, being a copy of {first[hash_file(path)].name}")
+        else:
+            yield path
+
+
+def _read_exports(
+    paths: list[Path], params: DataParams, notes: list[str], details: list[str]
+) -> Parts:
+    frames = defaultdict(list)
+    as_exported = params.model_copy(update={"columns": {}})
+    for path in paths:
+        with _reading(path.name, notes) as own:
+            graph = graphs.is_graph(path, params.encoding)
+            tables, count, aside = (graphs.read_graph if graph else read_export)(
+                path, params.encoding
+            )
+            own += [f"{n:,} set aside: {why}" for why, n in aside.items()]
+            sizes = ", ".join(f"{len(cells.rows):,} for {table}" for table, cells in tables.items())
+            name = graphs.NAME if graph else export_format(path, params.encoding)
+            details.append(
+                f"{path.name}: {count:,} record(s) read as {name}; rows: {sizes or 'none'}"
+            )
+            for table in list(tables):
+                carried = {"edges": ["post_id"], "users": [graphs.NUMBER] * graph}.get(table, [])
+                frames[f"exported_{table}"].append(
+                    _clean(tables.pop(table), table, as_exported, own, [], carried)
+                )
+    parts = {part: pl.concat(rows, how="diagonal", rechunk=False) for part, rows in frames.items()}
+    return {part: rows for part, rows in parts.items() if len(rows)}
 
 
 def _open_table(path: Path, table: str, params: DataParams) -> Cells:
     lacks = partial(missing_columns, table=table, params=params)
+    name, extension = split_name(path)
+    if table == "users" and name == "nodes":  # Gephi's table, whose Label is the user's name
+        cells = read_cells(path, lacks, list, params.encoding)
+        labels = [column for column in cells.rows.columns if column.casefold() == "label"]
+        if labels and "username" not in match_columns(cells.rows.columns, table, params):
+            return replace(cells, rows=cells.rows.rename({labels[0]: "username"}))
+        return cells
     cells = read_cells(
         path, lacks, partial(known_names, table=table, params=params), params.encoding
     )
-    if (
-        table == "edges"
-        and lacks(cells.rows.columns)
-        and split_name(path)[1] in ("csv", "tsv", "txt", *EDGE_LISTS)
-    ):
+    if table == "edges" and lacks(cells.rows.columns) and extension in (*DELIMITED, *EDGE_LISTS):
         return read_edge_list(path, lacks, params.encoding) or cells
     return cells
 
@@ -151,15 +249,13 @@ def _clean(
     cells: Cells,
     table: str,
     params: DataParams,
-    secrets: Secrets,
     notes: list[str],
     details: list[str],
-    exported: bool = False,
+    carried: Sequence[str] = (),
 ) -> pl.DataFrame:
-    posts = [cells.rows["post_id"]] if exported and table == "edges" else []
-    rows = type_columns(cells, table, params, notes, details).with_columns(posts)
+    rows = type_columns(cells, table, params, notes, details, carried)
     del cells
-    rows = set_rows_aside(rows, table, notes, repeats=not exported)
+    rows = set_rows_aside(rows, table, notes)
     if table == "users":
         rows = (place_accounts(rows, notes) if params.geocode else rows).drop("location")
-    return protect(rows, table, params.pseudonymise, secrets, notes)
+    return rows

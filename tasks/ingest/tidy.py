@@ -11,12 +11,12 @@ _TOTAL = r"(?i)(grand )?(totals?|sum):?"
 _NO_AUTHOR = ["[deleted]", "[removed]"]
 
 
-def set_rows_aside(rows: pl.DataFrame, table: str, notes: list[str], repeats: bool) -> pl.DataFrame:
+def set_rows_aside(rows: pl.DataFrame, table: str, notes: list[str]) -> pl.DataFrame:
+    """Remove the rows of one file that say nothing about any user."""
+
     def set_aside(unwanted: pl.Expr, why: str) -> None:
         nonlocal rows
-        if (gone := rows.select(unwanted.fill_null(False)).to_series()).any():
-            notes.append(f"{gone.sum():,} row(s) set aside: {why}")
-            rows = rows.filter(~gone)
+        rows = _set_aside(rows, unwanted, why, notes)
 
     for name in (c.name for c in COLUMNS[table] if c.required and c.kind != "text"):
         # An empty label with a time of review withdraws a verdict.
@@ -34,14 +34,38 @@ def set_rows_aside(rows: pl.DataFrame, table: str, notes: list[str], repeats: bo
         rows = rows.with_columns(
             rule=pl.when(pl.col("rule").is_in(LABELLING_RULES)).then("rule").otherwise(pl.lit(""))
         )
+    return rows
+
+
+def drop_repeats(rows: pl.DataFrame, table: str, notes: list[str]) -> pl.DataFrame:
+    """Remove self-edges and exact repeats. Posts without an id, and interactions, may repeat."""
     repeated = ~pl.struct(pl.all()).is_first_distinct()
     if table == "edges":
-        set_aside(pl.col("source") == pl.col("target"), "joins a user to themselves")
-    elif table == "posts":
-        if repeats and _may_repeat(rows["post_id"]):
-            set_aside(repeated & pl.col("post_id").is_not_null(), "repeats an earlier row")
-    elif repeats and table != "interactions":
-        set_aside(repeated, "repeats an earlier row")
+        rows = _drop_self_edges(rows, notes)
+    if table == "interactions" or (table == "posts" and not _may_repeat(rows["post_id"])):
+        return rows
+    if table == "posts":
+        repeated &= pl.col("post_id").is_not_null()
+    return _set_aside(rows, repeated, "repeats an earlier row", notes)
+
+
+def merge_exported(rows: pl.DataFrame, table: str, notes: list[str]) -> pl.DataFrame:
+    """Keep one row for what overlapping exports, or exports and tables, each hold."""
+    if table == "labels":
+        return newest_labels(rows.unique(), notes)
+    if table == "users":  # each post repeats its author's profile: the last word counts
+        return rows.group_by("user_id").agg(pl.all().drop_nulls().last())
+    if table == "edges" and "post_id" in rows.columns:
+        once = pl.col("post_id").is_null() | pl.struct(pl.all()).is_first_distinct()
+        return _drop_self_edges(rows, notes).filter(once)
+    if table == "posts" and _may_repeat(rows["post_id"]):
+        longest = rows.sort(pl.col("text").str.len_bytes(), "text", descending=True)
+        merged = longest.filter(
+            pl.col("post_id").is_null() | pl.struct("user_id", "post_id").is_first_distinct()
+        )
+        if len(merged) < len(rows):
+            notes.append(f"{len(rows) - len(merged):,} post(s) set aside: exported more than once")
+        return merged
     return rows
 
 
@@ -81,6 +105,18 @@ def order_rows(rows: pl.DataFrame, table: str) -> pl.DataFrame:
             )
         return rows.sort(ids.name)
     return rows.sort(pl.all())
+
+
+def _set_aside(rows: pl.DataFrame, unwanted: pl.Expr, why: str, notes: list[str]) -> pl.DataFrame:
+    if not (gone := rows.select(unwanted.fill_null(False)).to_series()).any():
+        return rows
+    notes.append(f"{gone.sum():,} row(s) set aside: {why}")
+    return rows.filter(~gone)
+
+
+def _drop_self_edges(edges: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+    same = pl.col("source") == pl.col("target")
+    return _set_aside(edges, same, "joins a user to themselves", notes)
 
 
 def _may_repeat(ids: pl.Series) -> bool:

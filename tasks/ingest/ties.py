@@ -32,7 +32,7 @@ def implied_edges(posts: pl.LazyFrame, accounts: pl.DataFrame | None) -> pl.Data
     )
     replies = replies.join(authors.collect().unique().unique("reply_to", keep="none"), "reply_to")
 
-    found = posts.filter(pl.col("text").str.contains_any(["@", "u/"])).select(
+    found = posts.filter(pl.col("text").str.contains_any(["@", "＠", "u/"])).select(
         "row",
         "source",
         name=pl.col("text").str.extract_all(MENTION),

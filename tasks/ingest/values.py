@@ -1,11 +1,12 @@
 """Cells as ids, numbers, times and labels. What is ambiguous is refused, never guessed."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
 from riskweave.artifacts.outcomes import InputError
+from riskweave.tasks.ingest.bad_records import BadRecords
 from riskweave.tasks.ingest.schema import DataParams, Kind
 
 TIME = pl.Datetime("us", "UTC")
@@ -18,8 +19,21 @@ _MACHINE_TIMES = (
     "%Y-%m-%dT%H:%M:%S%.f",
     "%Y-%m-%d %H:%M:%S%.f",
     "%a %b %d %H:%M:%S %z %Y",
+    "%a %b %d %Y %H:%M:%S %z",
 )
 _DAY_AND_MONTH = r"^(\d{1,2})[./-](\d{1,2})[./-](\d{4}|\d{2})\b,?"
+_ZONE_NAME = r"\s*(\([^()]*\)|\[[\w/+-]+\])$"
+_FLOAT_ID = r"^-?\d+\.0+$"
+
+
+@dataclass
+class Findings:
+    """What the readers of a file's columns have found wrong or have mended."""
+
+    bad: BadRecords
+    rejected: pl.Series | None = None
+    """Which rows hold a value that cannot be read."""
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -30,6 +44,7 @@ class ColumnReader:
     lines: pl.Series
     separator: str
     params: DataParams
+    findings: Findings
 
     def read(self, kind: Kind) -> pl.Series:
         if kind in ("words", "vector"):
@@ -63,13 +78,24 @@ class ColumnReader:
                 return self._choices([], []).fill_null(False)
 
     def refuse(self, wrong: pl.Series, why: str) -> None:
+        """Stop at values that put the whole column in doubt."""
         if len(at := wrong.fill_null(False).arg_true()):
-            value = str(self.cells[at[0]])[:60]
-            raise InputError(f"line {self.lines[at[0]]}: {self.cells.name} {value!r} {why}")
+            raise InputError(self._message(at[0], why))
+
+    def reject(self, wrong: pl.Series, why: str, fix: str = "") -> None:
+        """Mark the rows of bad values, so that they are set aside."""
+        earlier, wrong = self.findings.rejected, wrong.fill_null(False)
+        if len(at := (wrong if earlier is None else wrong & ~earlier).arg_true()):
+            self.findings.rejected = wrong if earlier is None else wrong | earlier
+            reason, message = f"{self.cells.name!r} {why}", self._message(at[0], why + fix)
+            self.findings.bad.add(self.lines[at[0]], reason, message, len(at))
 
     def unguarded(self) -> "ColumnReader":
         """Without the apostrophe that keeps a spreadsheet from reading an id as a formula."""
         return replace(self, cells=self.cells.cast(pl.String).str.replace(r"^'([=+@'-])", "${1}"))
+
+    def _message(self, row: int, why: str) -> str:
+        return f"line {self.lines[row]}: {self.cells.name} {str(self.cells[row])[:60]!r} {why}"
 
     def _words(self) -> pl.Series:
         words = self.cells.cast(pl.String).str.strip_chars()
@@ -87,25 +113,39 @@ class ColumnReader:
             return items.list.eval(word.filter(word != "")).fill_null([])
         vectors = items.list.eval(pl.element().cast(pl.Float32, strict=False))
         sound = vectors.list.eval(pl.element().is_finite().fill_null(False)).list.all()
-        self.refuse(~sound, "is not a list of numbers")
+        self.reject(~sound, "is not a list of numbers")
         sizes = vectors.list.len().replace(0, None)
-        self.refuse(
+        self.reject(
             sizes != sizes.mode().max() if sizes.count() else sizes > 0,
             "has another length than the rest",
         )
         return vectors
 
     def _ids(self) -> pl.Series:
-        rounded = "is a rounded number, so the id is lost: save this column as text"
+        rounded = "is a rounded number", ", so the id is lost: save this column as text"
         if self.cells.dtype.is_float():
             numbers = self.cells.fill_nan(None)
             exact = 2 ** (24 if numbers.dtype == pl.Float32 else 53)
-            self.refuse((numbers.abs() >= exact) | (numbers % 1 != 0), rounded)
-            return numbers.cast(pl.Int64).cast(pl.String)
+            self.reject((numbers.abs() >= exact) | (numbers % 1 != 0), *rounded)
+            return numbers.cast(pl.Int64, strict=False).cast(pl.String)
+        if self.cells.dtype.is_integer():
+            return self.cells.cast(pl.String)
         ids = self.cells.cast(pl.String).str.strip_chars().replace("", None)
-        self.refuse(ids.str.contains(r"^\d([.,]\d+)?[eE]\+\d\d$"), rounded)
-        # pandas writes a column of whole numbers with gaps as 12.0.
-        return ids.str.strip_suffix(".0") if ids.str.contains(r"^\d+\.0$").all() else ids
+        if not ids.str.contains(r"^-?\d+(\.0+|([.,]\d+)?[eE]\+\d\d)$").any():
+            return ids
+        # pandas writes 12 as 12.0 in a column with gaps. Beside 12.5, though, that is a name.
+        floats = ids.str.contains(_FLOAT_ID) & (not ids.str.contains(r"^\d+\.\d*[1-9]\d*$").any())
+        floats |= ids.str.contains(r"^\d(\.\d\d?)?e\+(0\d|1[0-4])$")  # R writes 100000 as 1e+05
+        numbers = ids.set(~floats.fill_null(False), None).cast(pl.Float64)
+        whole = numbers.set((numbers.abs() >= 2**53).fill_null(False), None).cast(pl.Int64)
+        lost = floats | ids.str.contains(r"^-?\d([.,]\d+)?[eE]\+\d\d$")
+        self.reject(lost & whole.is_null(), *rounded)
+        if whole.count():
+            self.findings.notes.append(
+                f"{whole.count():,} id(s) in column {self.cells.name!r} are written as "
+                "decimals, and are read as the same whole numbers"
+            )
+        return whole.cast(pl.String).fill_null(ids)
 
     def _choices(self, yes: list[str], no: list[str]) -> pl.Series:
         meanings = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
@@ -129,35 +169,32 @@ class ColumnReader:
             marks = [self.params.decimal] if self.params.decimal else [".", ","]
             readings = [_with_decimal_mark(words, mark, grouped) for mark in marks]
             numbers, *others = sorted(readings, key=pl.Series.null_count)
-            self.refuse(numbers.is_null() & words.is_not_null(), "is not a number")
+            self.reject(numbers.is_null() & words.is_not_null(), "is not a number")
             # 1.234 is a fraction unless semicolons suggest a locale that groups by points.
             doubt = self.separator == ";" or words.str.contains(",").any()
             if doubt and others and others[0].null_count() == numbers.null_count():
                 self.refuse(others[0] != numbers, "reads two ways: set data.decimal to . or ,")
-        self.refuse(numbers.abs() > 1e30, "is too large")
+        self.reject(numbers.abs() > 1e30, "is too large")
         return numbers
 
     def _times(self) -> pl.Series:
         if self.cells.dtype in (pl.Datetime, pl.Date):
             return self.cells.cast(TIME)
-        if self.cells.dtype == pl.String:  # what machines write needs none of the care below
-            for form in _MACHINE_TIMES:
-                if self.cells.drop_nulls().head(1).str.to_datetime(form, strict=False).count():
-                    times = self.cells.str.to_datetime(
-                        form, time_unit="us", time_zone="UTC", strict=False
-                    )
-                    whole = times.null_count() == self.cells.null_count()
-                    if whole and (times.dt.year() > 1000).all():
-                        return times
+        if self.cells.dtype == pl.String and (times := _from_machine(self.cells)) is not None:
+            return times
         words = self._words()
         if words.is_null().all():
             return words.cast(pl.Int64).cast(TIME)
         times = _from_counts(words)
         if times.null_count() == words.null_count():
             return times
+        words = _plain_zones(words)
+        if (machine := _from_machine(words)) is not None:
+            return machine
         spelt = self._year_first(words).set(times.is_not_null(), None)
         times = times.fill_null(_from_spellings(spelt))
-        self.refuse(times.is_null() & words.is_not_null(), "is not a date: write 2024-01-31 14:30")
+        unread = times.is_null() & words.is_not_null()
+        self.reject(unread, "is not a date", ": write 2024-01-31 14:30")
         return times
 
     def _year_first(self, words: pl.Series) -> pl.Series:
@@ -181,6 +218,25 @@ def _with_decimal_mark(words: pl.Series, mark: str, grouped: bool) -> pl.Series:
     valid = words.str.contains(rf"^[+-]?({whole})([{mark}]\d*)?(e[+-]?\d+)?$").fill_null(False)
     plain = words.set(~valid, None).str.replace_all(group, "").str.replace(",", ".")
     return plain.cast(pl.Float64, strict=False)
+
+
+def _from_machine(words: pl.Series) -> pl.Series | None:
+    """Read a column that is all in one of the forms that programs write, which needs no care."""
+    for form in _MACHINE_TIMES:
+        if words.drop_nulls().head(1).str.to_datetime(form, strict=False).count():
+            times = words.str.to_datetime(form, time_unit="us", time_zone="UTC", strict=False)
+            if times.null_count() == words.null_count() and (times.dt.year() > 1000).all():
+                return times
+    return None
+
+
+def _plain_zones(words: pl.Series) -> pl.Series:
+    """Write ``GMT+1 (Paris)`` as ``+0100``. The general parser would turn its sign round."""
+    words = words.str.replace_all("[\u00a0\u202f]", " ").str.replace(_ZONE_NAME, "")
+    words = words.str.replace(r"(?i)\b((?:GMT|UTC) ?[+-])(\d)\b", "${1}0${2}")
+    words = words.str.replace(r"(?i)\b((?:GMT|UTC) ?[+-]\d\d)$", "${1}00")
+    words = words.str.replace(r"(?i)\s*(?:GMT|UTC) ?([+-]\d\d):?(\d\d)$", " ${1}${2}")
+    return words.str.replace(r"( [+-]\d{4}) [A-Z]{3,5}$", "${1}")
 
 
 def _from_counts(words: pl.Series) -> pl.Series:

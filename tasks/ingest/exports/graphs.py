@@ -1,64 +1,87 @@
-"""GraphML and GEXF. An undirected edge becomes one in each direction."""
+"""Graph files as users and edges. An undirected edge becomes one in each direction."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator
-from typing import IO
-from xml.etree.ElementTree import Element, ParseError, iterparse
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import polars as pl
 
 from riskweave.artifacts.outcomes import InputError
-from riskweave.tasks.ingest.exports.items import ASIDE, Item, Record, account
-from riskweave.tasks.ingest.streams import MAX_DEPTH
+from riskweave.tasks.ingest.cells import Cells, tabulate_records
+from riskweave.tasks.ingest.exports.graph_formats import Edge, Node, read_elements
+from riskweave.tasks.ingest.formats import GRAPH_FORMATS
+from riskweave.tasks.ingest.streams import open_text, split_name
 
 NAME = "a graph"
+NUMBER = "number"
+"""A further column of the users: the number that a node had in the file, if its name is its id."""
+_NAMES = ("username", "screen_name", "handle", "label", "name")
+_IDS = ("user_id", "name", "label", *_NAMES[:3])
+_NODE_LINK = re.compile(r'\s*\{\s*"(directed|multigraph|graph|nodes|links|edges)"\s*:')
 
 
-def recognises(record: Record) -> bool:
-    return "<tag>" in record
+def is_graph(path: Path, encoding: str) -> bool:
+    if (extension := split_name(path)[1]) != "json":
+        return extension in GRAPH_FORMATS
+    with suppress(InputError), open_text(path, encoding, glance=True) as text:
+        start = text.read(1 << 16)
+        return bool(_NODE_LINK.match(start) and re.search(r'"(nodes|multigraph)"\s*:', start))
+    return False
 
 
-def read(record: Record) -> Iterator[Item]:
-    if record["<tag>"] == "node":
-        yield account(record["id"], record.get("label"))
-    elif record["<tag>"] == "edge":
-        about = {"weight": record.get("weight"), "kind": record.get("kind"), "post_id": None}
-        ends = record["source"], record["target"]
-        for source, target in [ends, ends[::-1]] if record["<both>"] else [ends]:
-            yield "edges", {"source": source, "target": target, **about}
-    else:
-        yield ASIDE, "a hyperedge"
+def read_graph(path: Path, encoding: str) -> tuple[dict[str, Cells], int, Counter[str]]:
+    """Each table's cells, the number of records, and how many things were set aside and why."""
+    nodes: list[Node] = []
+    aside: Counter[str] = Counter()
+    count = 0
+
+    def rows() -> Iterator[tuple[int, dict[str, Any]]]:
+        nonlocal count
+        for count, element in enumerate(read_elements(path, encoding), 1):
+            if isinstance(element, Edge):
+                source, target, directed, values = element
+                kind = values.get("kind") or values.get("type") or values.get("relation")
+                weight = values.get("weight", values.get("value"))
+                about = {"weight": weight, "kind": kind, "post_id": None}
+                yield count, {"source": source, "target": target, **about}
+                if not directed and source != target:
+                    yield count, {"source": target, "target": source, **about}
+            elif isinstance(element, Node):
+                nodes.append(Node(element.id, _naming(element.values)))
+            else:
+                aside[element] += 1
+
+    edges, names = tabulate_records(rows()), _names_of_numbered(nodes)
+    if names and len(edges.rows):
+        edges = Cells(
+            edges.rows.with_columns(pl.col("source", "target").replace(names)), edges.lines
+        )
+    users = (
+        {
+            "user_id": names.get(node.id, node.id),
+            "username": next(filter(None, map(node.values.get, _NAMES)), None),
+            NUMBER: node.id if names else None,
+        }
+        for node in nodes
+    )
+    tables = {"users": tabulate_records(enumerate(users, 1)), "edges": edges}
+    return {name: cells for name, cells in tables.items() if len(cells.rows)}, count, aside
 
 
-def read_elements(stream: IO[bytes]) -> Iterator[tuple[int, Record]]:
-    """Nodes and edges, numbered, with their attributes under lower-case names."""
-    names: dict[str, str] = {}
-    open_now: list[Element] = []
-    both, count = True, 0
-    try:
-        for event, element in iterparse(stream, ("start", "end")):
-            tag, own = element.tag.rpartition("}")[2], element.attrib
-            if event == "start":
-                open_now.append(element)
-                if len(open_now) > MAX_DEPTH:
-                    raise InputError(f"it is nested deeper than the limit of {MAX_DEPTH}")
-                if tag == "graph":
-                    both = own.get("edgedefault", own.get("defaultedgetype")) != "directed"
-                continue
-            open_now.pop()
-            if tag in ("key", "attribute"):
-                names[own.get("id", "")] = own.get("attr.name", own.get("title", "")).lower()
-            elif tag in ("node", "edge", "hyperedge") and open_now:
-                values = {
-                    names.get(e.get("key") or e.get("for", "")): e.get("value", e.text)
-                    for e in element.iter()
-                }
-                said = own.get("directed", own.get("type"))
-                undirected = both if said is None else said not in ("true", "directed")
-                count += 1
-                yield (
-                    count,
-                    {n: v for n, v in values.items() if n}
-                    | own
-                    | {"<tag>": tag, "<both>": undirected},
-                )
-                open_now[-1].clear()
-    except ParseError as error:
-        raise InputError(f"it is not valid XML: {error}") from error
+def _naming(values: dict[str, Any]) -> dict[str, str]:
+    return {key: str(values[key]).strip() for key in _IDS if values.get(key) not in (None, "")}
+
+
+def _names_of_numbered(nodes: list[Node]) -> dict[str, str]:
+    """Map ids to names, if the ids only count the nodes and some attribute tells them apart."""
+    ids = {node.id for node in nodes}
+    counted = any(ids == set(map(str, range(at, at + len(ids)))) for at in (0, 1))
+    if counted or all(re.fullmatch(r"n\d+(::n\d+)*", name) for name in ids):
+        for key in _IDS:
+            names = {node.id: node.values.get(key, node.id) for node in nodes}
+            if len(set(names.values())) == len(names) and any(a != b for a, b in names.items()):
+                return names
+    return {}

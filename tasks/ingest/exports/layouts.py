@@ -9,12 +9,12 @@ from types import ModuleType
 from typing import Any
 
 from riskweave.tasks.ingest.bad_records import BadRecords
+from riskweave.tasks.ingest.delimited import read_delimited
 from riskweave.tasks.ingest.exports import (
     bluesky,
     convokit,
     discord,
     fourcat,
-    graphs,
     immense,
     mastodon,
     reddit,
@@ -27,8 +27,8 @@ from riskweave.tasks.ingest.exports import (
 )
 from riskweave.tasks.ingest.exports.chats import CHAT, Chat
 from riskweave.tasks.ingest.exports.documents import read_messages
-from riskweave.tasks.ingest.formats import JSON_FORMATS, read_cells, read_delimited
-from riskweave.tasks.ingest.streams import open_bytes, open_text, read_json, read_lines, split_name
+from riskweave.tasks.ingest.formats import DELIMITED, JSON_FORMATS, read_cells
+from riskweave.tasks.ingest.streams import open_text, read_json, read_lines, split_name
 
 GLANCE = 20
 """How many records are looked at to tell a file's format."""
@@ -47,7 +47,7 @@ class Layout:
 def possible_layouts(path: Path) -> list[Layout]:
     extension = split_name(path)[1]
     layouts = [_CHATS, _JSON] if extension in JSON_FORMATS else []
-    if extension in ("csv", "tsv", "tab", "txt"):
+    if extension in DELIMITED:
         layouts.append(_TABLE)
     if extension == "txt" or path.suffix.casefold() == ".zip":
         layouts.append(_CHAT_TEXT)
@@ -67,11 +67,6 @@ def _read_chats(path: Path, encoding: str, bad: BadRecords, glance: bool) -> Rec
 def _read_chat_text(path: Path, encoding: str, bad: BadRecords, glance: bool) -> Records:
     with open_text(path, encoding, glance) as text:
         yield from whatsapp.split_messages(read_lines(text), path.name)
-
-
-def _read_graph(path: Path, encoding: str, bad: BadRecords, glance: bool) -> Records:
-    with open_bytes(path, glance) as stream:
-        yield from graphs.read_elements(stream)
 
 
 def _read_table(path: Path, encoding: str, bad: BadRecords, glance: bool) -> Records:
@@ -125,4 +120,3 @@ _JSON = Layout(
 _CHATS = Layout(_read_chats, (telegram, discord, youtube))
 _CHAT_TEXT = Layout(_read_chat_text, (whatsapp,))
 _TABLE = Layout(_read_table, _TABLES)
-GRAPH = Layout(_read_graph, (graphs,))

@@ -12,11 +12,10 @@ import polars as pl
 
 from riskweave.artifacts.outcomes import InputError
 from riskweave.tasks.ingest.bad_records import BadRecords
-from riskweave.tasks.ingest.exports import graphs
+from riskweave.tasks.ingest.cells import Cells, tabulate_records
 from riskweave.tasks.ingest.exports.items import ASIDE, Item, read_or_set_aside
-from riskweave.tasks.ingest.exports.layouts import GLANCE, GRAPH, Layout, possible_layouts
-from riskweave.tasks.ingest.formats import GRAPH_FORMATS, Cells, tabulate_records
-from riskweave.tasks.ingest.streams import BATCH, split_name
+from riskweave.tasks.ingest.exports.layouts import GLANCE, Layout, possible_layouts
+from riskweave.tasks.ingest.streams import BATCH
 
 
 def export_format(path: Path, encoding: str = "utf-8") -> str:
@@ -76,8 +75,6 @@ def tabulate_items(items: Iterable[tuple[int, Item]]) -> tuple[dict[str, Cells],
 
 
 def _recognise(path: Path, encoding: str) -> tuple[Layout, ModuleType] | None:
-    if split_name(path)[1] in GRAPH_FORMATS:
-        return GRAPH, graphs
     for layout in possible_layouts(path):
         with suppress(InputError):
             for _, record in islice(layout.read(path, encoding, BadRecords(), True), GLANCE):

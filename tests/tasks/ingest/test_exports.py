@@ -320,7 +320,7 @@ def zipped(**files):
         ("posts.csv.zip", lambda: zipped(a="x", b="y"), "holds 2 files"),
         ("posts.jsonl", lambda: '{"a":' * 5000, "nested deeper"),
         ("posts.json", lambda: json.dumps([like.mastodon_post(FIRST)])[:-50], "not valid JSON"),
-        ("posts.json", lambda: '[{"user": {"name": "a"}, "text": "b"}]', "lists or records"),
+        ("posts.json", lambda: '[{"user": ["a", "b"], "text": "b"}]', "lists or records"),
         (
             "RC.zst",
             lambda: long_window(

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 import pyzstd
 import xlsxwriter
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from riskweave import InputError
@@ -30,7 +30,7 @@ def read(tmp_path_factory):
 
     def read(name, content, **params):
         (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(folder / name, name.split(".")[0].lower(), DataParams(**params), {})
+        return read_table(folder / name, name.split(".")[0].lower(), DataParams(**params))
 
     return read
 
@@ -80,6 +80,8 @@ texts = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\r\
 
 @given(st.lists(st.tuples(ids, texts), min_size=1, max_size=8), st.sampled_from(",;\t|"))
 def test_ids_and_text_survive_every_text_format(read, rows, separator):
+    # Such a text is, letter for letter, also two rows of a file without quoting.
+    assume(separator != "\t" or not any("\t" in text and "\n" in text for _, text in rows))
     csv.writer(buffer := io.StringIO(), delimiter=separator).writerows([("user_id", "text"), *rows])
     lines = "\n".join(json.dumps({"user_id": user, "text": text}) for user, text in rows)
     for name, content in (("posts.csv", buffer.getvalue()), ("posts.jsonl", lines)):
@@ -108,7 +110,7 @@ def test_ids_and_text_survive_every_text_format(read, rows, separator):
         ("edges.csv", "source,target,weight\na,b,-1", "negative"),
         ("labels.csv", "user_id,label\na,risky\nb,maybe", "line 3.*'maybe'"),
         ("labels.csv", "user_id,label\na,risky\na,safe", "'a' has rows that disagree"),
-        ("features.csv", "user_id,n\na,1\nb,2\nc,many", "line 4.*not a number"),
+        ("edges.csv", "source,target,weight\na,b,1\nb,c,few\nc,d,many", "line 3.*not a number"),
     ],
 )
 def test_what_is_wrong_or_ambiguous_is_named(read, name, content, message):
