@@ -1,6 +1,6 @@
 """What every export format turns its records into: rows of the standard tables."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 Record = dict[str, Any]
@@ -26,16 +26,6 @@ def post(
     for target, kind in kinds.items():
         if user and target and target != user:
             yield "edges", {"source": user, "target": target, "kind": kind, "post_id": post_id}
-
-
-def read_or_set_aside(
-    record: Record, read: Callable[[Record], Iterable[Item]], name: str
-) -> list[Item]:
-    """Return all of a record's items, or set it aside if it is not as the format `name` says."""
-    try:
-        return list(read(record))
-    except (KeyError, TypeError, AttributeError, IndexError, ValueError):
-        return [(ASIDE, f"a record that lacks fields of {name}")]
 
 
 def account(user: Any, username: Any, **more: Any) -> Item:

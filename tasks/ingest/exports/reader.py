@@ -13,9 +13,11 @@ import polars as pl
 from riskweave.artifacts.outcomes import InputError
 from riskweave.tasks.ingest.bad_records import BadRecords
 from riskweave.tasks.ingest.cells import Cells, tabulate_records
-from riskweave.tasks.ingest.exports.items import ASIDE, Item, read_or_set_aside
+from riskweave.tasks.ingest.exports.items import ASIDE, Item, Record
 from riskweave.tasks.ingest.exports.layouts import GLANCE, Layout, possible_layouts
 from riskweave.tasks.ingest.streams import BATCH
+
+_PAGE_KEYS = ("data", "statuses", "feed", "posts", "followers", "follows", "items")
 
 
 def export_format(path: Path, encoding: str = "utf-8") -> str:
@@ -36,7 +38,7 @@ def read_export(path: Path, encoding: str = "utf-8") -> tuple[dict[str, Cells], 
         for line, record in layout.read(path, encoding, bad, False):
             count += 1
             if found := _format_of(record, formats):
-                for item in read_or_set_aside(record, found.read, found.NAME):
+                for item in _read_record(record, found):
                     yield line, item
             elif isinstance(record, dict) and record.keys() & {"error", "errors"}:
                 yield line, (ASIDE, "an error from the API")
@@ -81,6 +83,18 @@ def _recognise(path: Path, encoding: str) -> tuple[Layout, ModuleType] | None:
                 if found := _format_of(record, layout.formats):
                     return layout, found
     return None
+
+
+def _read_record(record: Record, module: ModuleType) -> list[Item]:
+    """Return a record's items, or set it aside. A page loses only its faulty entries."""
+    try:
+        return list(module.read(record))
+    except (KeyError, TypeError, AttributeError, IndexError, ValueError):
+        for key in _PAGE_KEYS:
+            if isinstance(entries := record.get(key), list) and len(entries) > 1:
+                pages = (record | {key: [entry], "errors": None} for entry in entries)
+                return [item for page in pages for item in _read_record(page, module)]
+        return [(ASIDE, f"a record that lacks fields of {module.NAME}")]
 
 
 def _format_of(record: Any, formats: tuple[ModuleType, ...]) -> ModuleType | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from riskweave.tasks.ingest.exports.chats import CHAT
-from riskweave.tasks.ingest.exports.items import Item, Record, account, dig, post, read_or_set_aside
+from riskweave.tasks.ingest.exports.items import Item, Record, account, dig, post
 
 NAME = "YouTube"
 HEADERS = (("id", "publishedAt", "authorName", "text", "isReply"),)
@@ -35,7 +35,7 @@ def read(record: Record) -> Iterator[Item]:
         yield from _read_row(record) if "isReply" in record else _read_downloaded(record)
     else:
         for item in record.get("items", [record]):
-            yield from read_or_set_aside(item, _read_api_item, NAME)
+            yield from _read_api_item(item)
 
 
 def _read_api_item(item: Record) -> Iterator[Item]:
