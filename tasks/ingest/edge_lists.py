@@ -120,4 +120,5 @@ def _has_row_numbers(rows: list[list[str]]) -> bool:
         return False
     first, second, third = ([cells[at] for cells in rows] for at in range(3))
     counting = first == [str(int(first[0]) + at) for at in range(len(rows))]
-    return counting and len({*second} & {*third}) > max(1, len({*second} & {*first}))
+    shared = {*second} & {*third} if second != third else set()
+    return counting and len(shared) > max(1, len({*second} & {*first}))

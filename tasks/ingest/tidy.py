@@ -121,4 +121,5 @@ def _drop_self_edges(edges: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
 
 def _may_repeat(ids: pl.Series) -> bool:
     """Sorted hashes need a fraction of the memory of a hash table."""
-    return bool((ids.drop_nulls().hash().sort().diff() == 0).any())
+    hashes = ids.drop_nulls().hash().sort()
+    return bool((hashes == hashes.shift()).any())

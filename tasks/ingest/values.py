@@ -52,7 +52,7 @@ class ColumnReader:
         record = (
             kind == "id"
             and self.cells.dtype == pl.String
-            and self.cells.str.starts_with('{"').any()
+            and self.cells.str.head(2).is_in(['{"', '["', "[{"]).any()
         )
         if record or self.cells.dtype.is_nested() or self.cells.dtype == pl.Object:
             raise InputError(f"column {self.cells.name!r} holds lists or records, not values")

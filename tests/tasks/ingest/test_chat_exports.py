@@ -18,7 +18,8 @@ from riskweave.tasks.ingest.exports.chats import CHAT
 from riskweave.tasks.ingest.exports.reader import export_format
 from riskweave.tasks.ingest.forgotten import find_secrets, load_forgotten
 from riskweave.tasks.ingest.schema import DataParams
-from riskweave.tasks.ingest.tables import read_exports
+from riskweave.tasks.ingest.spellings import table_of
+from riskweave.tasks.ingest.tables import read_exports, read_protected, sum_exported_edges
 from riskweave.tasks.ingest.ties import add_ties
 from riskweave.tasks.ingest.traces import People
 
@@ -32,8 +33,12 @@ class Read:
     """The tables of some export files, with the edges that their posts imply."""
 
     def __init__(self, paths, params):
-        found = read_exports(paths, params, find_secrets(pseudonymise=params.pseudonymise))
-        self.tables, self.notes = found.value, " ".join(found.notes)
+        if secrets := find_secrets(pseudonymise=params.pseudonymise):
+            found = read_protected({}, paths, params, "en", secrets)
+        else:
+            found = read_exports(paths, params)
+        self.tables = {table_of(part): rows for part, rows in found.value.items()}
+        self.notes = " ".join(found.notes)
         self.posts = self.tables["posts"].sort("created_at", "text")
         self.texts = self.posts["text"].to_list()
 
@@ -43,7 +48,9 @@ class Read:
 
     @property
     def edges(self):
-        edges = add_ties(self.tables.get("edges"), self.posts, self.tables.get("users")).value
+        listed = self.tables.get("edges")
+        listed = None if listed is None else sum_exported_edges(listed, None, None)
+        edges = add_ties(listed, self.posts, self.tables.get("users")).value
         return sorted(edges.select("source", "target", "kind", "weight").rows())
 
 

@@ -258,7 +258,8 @@ GRAPHML = """<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
 <node id="n2"><data key="d">c</data></node>
 <edge source="n1" target="n2"><data key="w">2</data></edge></graph></graphml>"""
 GEXF = """<gexf><graph defaultedgetype="directed">
-<attributes class="edge"><attribute id="0" title="weight"><default>3</default></attribute></attributes>
+<attributes class="edge">
+<attribute id="0" title="weight"><default>3</default></attribute></attributes>
 <attributes class="node"><attribute id="0" title="age"/></attributes>
 <nodes><node id="a"><attvalues><attvalue for="0" value="40"/></attvalues></node></nodes>
 <edges><edge id="0" source="a" target="b"/><edge id="1" source="b" target="c" type="undirected">
