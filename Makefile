@@ -1,33 +1,46 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-SOURCE := artifacts deployments flows tasks
+PIP := $(BIN)/pip install --quiet --constraint constraints.txt --editable
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal
+SOURCE := app artifacts deployments flows tasks
 
-.PHONY: install demo test lint bench
+.PHONY: install develop demo test test-slow lint reference bench
 
 install: $(VENV)/installed
+develop: $(VENV)/installed-tools
 
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(PIP) .
 	touch $@
+
+$(VENV)/installed-tools: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) '.[dev]'
+	touch $@ $(VENV)/installed
 
 demo: install
 	$(BIN)/riskweave demo --out out
 
-test: install
-	$(BIN)/pytest --numprocesses 2 --dist worksteal
+test: develop
+	$(PYTEST) -m 'not slow'
 
-# mypy cannot follow setuptools' package-dir mapping, so it reads the installed layout as links.
-lint: install
+test-slow: develop
+	$(PYTEST) -m slow
+
+# mypy names a package after its folder, which need not be a valid name. The link gives it one.
+lint: develop
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	rm -rf build/typed && mkdir -p build/typed/riskweave
-	ln -s $(abspath $(wildcard app/*.py) $(SOURCE)) build/typed/riskweave/
-	cd build/typed && $(abspath $(BIN))/mypy --config-file ../../pyproject.toml \
-		--cache-dir ../../.mypy_cache --package riskweave
+	cd "$$(mktemp -d)" && trap 'rm -r "$$PWD"' EXIT && ln -s "$(CURDIR)" riskweave && \
+		"$(abspath $(BIN))/mypy" --config-file "$(CURDIR)/pyproject.toml" \
+		--cache-dir "$(CURDIR)/.mypy_cache" -m riskweave $(SOURCE:%=-p riskweave.%)
+
+reference: develop
+	$(BIN)/python docs/make_reference.py
 
 # DATA is a folder of datasets; see docs/benchmarks.md.
-bench: install
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
+bench: develop
+	$(PIP) '.[bench]'
 	$(BIN)/python benchmarks/run.py $(DATA) $(TABLES)

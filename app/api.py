@@ -4,12 +4,14 @@ Heavy imports wait until a job is called.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any, Unpack
 
-from riskweave import options as shared
-from riskweave.options import Data, DataOptions, Location, Option, Options, Out, split_arguments
-from riskweave.result import Result
+from . import options as shared
+from .options import Data, DataOptions, Location, Option, Options, Out, split_arguments
+from .result import Result
+from .views import view_settings
 
 _PROTOCOLS = ["kfold", "inductive", "time", "transfer"]
 _RULES = ["keywords", "sentiment", "similarity"]
@@ -23,7 +25,9 @@ def run(
     *,
     method: shared.Method = None,
     folds: shared.Folds = None,
+    views: shared.Views = None,
     encoder: shared.Encoder = None,
+    word_vectors: shared.WordVectors = None,
     review_budget: shared.ReviewBudget = None,
     labels: shared.Labels = None,
     verdicts: shared.Verdicts = None,
@@ -103,7 +107,9 @@ def evaluate(
         Option("try content, relations and space alone and combined", "evaluation.ablate"),
     ] = None,
     folds: shared.Folds = None,
+    views: shared.Views = None,
     encoder: shared.Encoder = None,
+    word_vectors: shared.WordVectors = None,
     labels: shared.Labels = None,
     verdicts: shared.Verdicts = None,
     seed: shared.Seed = None,
@@ -229,10 +235,10 @@ def demo(
 
     The network is written to ``out/data``.
     """
-    from riskweave.artifacts.manifest import check_files
-    from riskweave.artifacts.run_record import RUN_RECORD
-    from riskweave.flows.outputs import OUTPUTS
-    from riskweave.tasks.ingest.synthetic import write_network
+    from ..artifacts.manifest import check_files
+    from ..artifacts.run_record import RUN_RECORD
+    from ..flows.jobs.outputs import OUTPUTS
+    from ..tasks.ingest.synthetic import write_network
 
     check_files(Path(out).expanduser(), [*OUTPUTS["run"], RUN_RECORD])
     seed = seed or 0
@@ -270,13 +276,20 @@ def rerun(
     progress: shared.Progress = None,
 ) -> Result:
     """Resume a run, or run one of its stages again."""
-    from riskweave.deployments.launch import relaunch
+    from ..deployments.launch import relaunch
 
     return Result(relaunch(str(run), stages, dask, progress=progress))
 
 
 def _launch(job: Callable[..., Result], arguments: Mapping[str, Any], **more: Any) -> Result:
-    from riskweave.deployments.launch import launch
+    from ..deployments.launch import launch
 
     changes, rest = split_arguments(job, arguments)
-    return Result(launch(job.__name__, changes=changes, **rest, **more), rest["data"])
+    if views := rest.pop("views", None):
+        changes.append(view_settings(views))
+    with ExitStack() as stack:
+        if (vectors := rest.pop("word_vectors", None)) is not None:
+            from ..tasks.text.keyed_vectors import as_vector_file
+
+            changes.append({"word2vec.pretrained": stack.enter_context(as_vector_file(vectors))})
+        return Result(launch(job.__name__, changes=changes, **rest, **more), rest["data"])

@@ -8,8 +8,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NoReturn
 
-from riskweave import api, upkeep
-from riskweave.options import Option, accepts, option_of, parameters_of
+from . import api, upkeep
+from .options import Option, accepts, option_of, parameters_of
 
 COMMANDS: dict[str, Callable[..., Any]] = {
     name: function

@@ -7,12 +7,12 @@ import sys
 from contextlib import ExitStack, suppress
 from typing import Any, NoReturn
 
-from riskweave.arguments import COMMANDS, build_parser
-from riskweave.artifacts.outcomes import InputError, RiskweaveError
-from riskweave.progress import show_progress
-from riskweave.result import Result
-from riskweave.summary import format_text, printable
-from riskweave.tasks.memory import PROMPT_RETURN
+from ..artifacts.outcomes import InputError, RiskweaveError
+from ..tasks.numerics.memory import PROMPT_RETURN
+from .arguments import COMMANDS, build_parser
+from .progress import show_progress
+from .result import Result
+from .summary import format_text, printable
 
 
 def main() -> NoReturn:
@@ -53,7 +53,7 @@ def main() -> NoReturn:
 def _execute(command: str, options: dict[str, Any]) -> tuple[dict[str, Any], str]:
     """Run the command, and return its summary as values and as text."""
     if "settings" in options:
-        from riskweave.flows.settings import read_settings
+        from ..flows.jobs.overrides import read_settings
 
         options["settings"] = read_settings(options["settings"])
     if "set" in options:

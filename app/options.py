@@ -5,11 +5,14 @@ from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from typing import TYPE_CHECKING, Annotated, Any, TypedDict, Union, get_args, get_origin
 
+from .views import View
+
 if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
+    from gensim.models import KeyedVectors
 
-    from riskweave.flows.engine.stages import Record
+    from ..tasks.caching.run import Record
 
 METHODS = ["weave", "huri", "sairus", "immense"]
 Location = str | PathLike[str]
@@ -40,6 +43,13 @@ Method = Annotated[
 Encoder = Annotated[
     Location | None,
     Option("add a pretrained sentence encoder to weave", "encoder.model", metavar="NAME_OR_DIR"),
+]
+Views = Annotated[
+    Sequence[str | View] | None, Option("a view to add to the method's own", flag="--view")
+]
+WordVectors = Annotated[
+    Union[Location, "KeyedVectors", None],
+    Option("pretrained vectors in the format of word2vec, GloVe or fastText"),
 ]
 ReviewBudget = Annotated[
     int | None, Option("flag the N riskiest accounts", "decision.review_budget")

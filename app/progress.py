@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from riskweave.summary import printable
+from .summary import printable
 
 if TYPE_CHECKING:
-    from riskweave.flows.engine.stages import Record
+    from ..tasks.caching.run import Record
 
 
 @contextmanager

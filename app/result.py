@@ -1,14 +1,18 @@
 """A job's results, as the objects that Python programs work with."""
 
 import json
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from riskweave.summary import format_html, summarise
+from ..artifacts.outcomes import InputError
+from .summary import format_html, summarise
 
 if TYPE_CHECKING:
+    import networkx as nx
     import pandas as pd
+    from gensim.models import KeyedVectors
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,26 @@ class Result:
         import pandas as pd
 
         return pd.read_parquet(self.out / f"{name}.parquet")
+
+    def graph(self) -> "nx.DiGraph":
+        """The network, with each user's risk, community, reach and rank as node attributes."""
+        from ..artifacts.files import absolute
+        from ..flows.export import read_network
+        from ..tasks.ingest.frames import as_path
+        from ..tasks.ingest.networkx_graphs import build_graph, find_graph
+
+        with nullcontext() if self.data is None else as_path(self.data) as path:
+            network = read_network(self.out, path and str(absolute(path)))
+        return build_graph(*network, like=find_graph(self.data) or ())
+
+    def word_vectors(self) -> "KeyedVectors":
+        """The saved model's word vectors, by stem, for gensim."""
+        from ..artifacts.model_folder import find_model, read_model
+        from ..tasks.text.keyed_vectors import to_keyed_vectors
+
+        if (words := read_model(find_model(self.model)).learned.get("word2vec")) is None:
+            raise InputError("this model has no word vectors: it was not trained on labelled text")
+        return to_keyed_vectors(words.words.to_list(), words.vectors)
 
     def _repr_html_(self) -> str:
         return format_html(self.summary)

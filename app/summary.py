@@ -87,7 +87,7 @@ def _main_table(summary: Summary) -> tuple[str, list[list[str]]]:
     if "metrics" in summary:
         import polars as pl
 
-        from riskweave.tasks.report.evaluation import group_tables, paper_tables
+        from ..tasks.report.evaluation import group_tables, paper_tables
 
         tables = paper_tables if summary["task"] == "risk" else group_tables
         metrics = pl.read_csv(Path(summary["out"], "metrics.csv").read_bytes())

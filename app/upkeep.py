@@ -5,9 +5,9 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
-from riskweave import options as shared
-from riskweave.artifacts.files import absolute
-from riskweave.options import Data, DryRun, Location, Option, Tables, split_arguments
+from ..artifacts.files import absolute
+from . import options as shared
+from .options import Data, DryRun, Location, Option, Tables, split_arguments
 
 _FORMATS = ["csv", "gexf", "graphml", "ozone"]
 
@@ -25,9 +25,9 @@ def check(
 
     The result has `files`, `users`, `notes`, and in `stages` why each could not run, if so.
     """
-    from riskweave.flows.check import check as check_dataset
-    from riskweave.flows.requests import settle_settings
-    from riskweave.tasks.ingest.frames import as_path
+    from ..flows.check import check as check_dataset
+    from ..flows.jobs.overrides import settle_settings
+    from ..tasks.ingest.frames import as_path
 
     changes = list(map(dict, split_arguments(check, locals())[0]))
     with as_path(data) as path:
@@ -56,8 +56,8 @@ def export(
 
     Returns the files' paths, then any notes. A run on tables in memory needs them again as `data`.
     """
-    from riskweave.flows.export import export as export_results
-    from riskweave.tasks.ingest.frames import as_path
+    from ..flows.export import export as export_results
+    from ..tasks.ingest.frames import as_path
 
     wanted = [formats] if isinstance(formats, str) else list(formats)
     with nullcontext() if data is None else as_path(data) as path:
@@ -87,7 +87,7 @@ def forget(
     If several datasets have this id or name, give `datasets` or `all_datasets`. Someone who is
     in none is an error, unless they are to be left out `in_advance`.
     """
-    from riskweave.deployments.forget import forget as forget_user
+    from ..deployments.forget import forget as forget_user
 
     def paths(given: Sequence[Location]) -> list[Path]:
         return list(map(absolute, [given] if isinstance(given, str | Path) else given))
@@ -106,7 +106,7 @@ def prune(
     dry_run: DryRun = False,
 ) -> list[str]:
     """Free stored artifacts that no kept run needs."""
-    from riskweave.deployments.prune import prune as prune_store
+    from ..deployments.prune import prune as prune_store
 
     return prune_store(older_than, max_size, dry_run)
 
@@ -123,7 +123,7 @@ def serve(
 
     `say` is called with each message, or with the prefect.yaml.
     """
-    from riskweave.deployments import serve as serving
+    from ..deployments import serve as serving
 
     if work_pool:
         say(serving.write_prefect_yaml(absolute(folder), work_pool))

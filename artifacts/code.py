@@ -8,6 +8,7 @@ from importlib import metadata, util
 from pathlib import Path
 
 _DISTRIBUTIONS = {"sklearn": "scikit-learn", "Stemmer": "PyStemmer", "PIL": "pillow"}
+_CACHING = "riskweave.tasks.caching"  # every task imports it, and no result depends on it
 # Not ast.parse, which in Python 3.11 can fail when two threads call it at once.
 _IMPORT = re.compile(r"^ *(?:import ([\w.]+)|from ([\w.]+) import (\([^)]*|[^#\n]*))", re.MULTILINE)
 
@@ -25,7 +26,7 @@ def code_fingerprint(module: str) -> str:
         name = waiting.pop()
         if (top := name.partition(".")[0]) != package:
             parts[top] = _version(top)
-        elif name not in parts:
+        elif name not in parts and not name.startswith(_CACHING):
             parts[name], imports = _read(name)
             waiting += imports
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()

@@ -17,17 +17,22 @@ import polars as pl
 import safetensors.numpy
 from scipy import sparse
 
-from riskweave.artifacts.outcomes import InputError
+from .outcomes import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 T = TypeVar("T")
 _KINDS: dict[str, type] = {}
+_OLD_FIELDS: dict[str, dict[str, str]] = {}
 
 
 @dataclass_transform(frozen_default=True)
-def artifact(kind: str) -> Callable[[type[T]], type[T]]:
-    """Make a class a frozen dataclass that is stored under the lasting name `kind`."""
+def artifact(kind: str, **old_fields: str) -> Callable[[type[T]], type[T]]:
+    """Make a class a frozen dataclass that is stored under the lasting name `kind`.
+
+    `old_fields` maps each field's name in an earlier format to its name now.
+    """
+    _OLD_FIELDS[kind] = old_fields
 
     def register(cls: type[T]) -> type[T]:
         _KINDS[kind] = dataclasses.dataclass(frozen=True, eq=False)(cls)
@@ -128,5 +133,6 @@ def _rebuild(node: Any, tensors: dict[str, np.ndarray]) -> Any:
         case {"table": name}:
             return pl.read_parquet(tensors[name].tobytes())
         case {"kind": kind, "fields": fields}:
-            return _KINDS[kind](**_rebuild(fields, tensors))
+            values = _rebuild(fields, tensors).items()
+            return _KINDS[kind](**{_OLD_FIELDS[kind].get(name, name): v for name, v in values})
     return node

@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from riskweave.artifacts.codec import artifact
+from .codec import artifact
+from .models import FusionModel
 
 UNKNOWN, SAFE, RISKY = -1, 0, 1
 
@@ -74,29 +75,29 @@ class Folds:
         return int(self.fold.max()) + 1
 
 
-@artifact("opinions")
-class Opinions:
+@artifact("opinions", blind="nested_oof")
+class ViewScores:
     """A view's outputs: a score from 0 to 1, then any inputs of a paper's fusion; NaN if missing.
 
-    ``outputs[u]`` comes from a model that did not see u's label. ``blind[k, u]`` comes from one
-    that saw neither u's label nor any in fold k. `model` saw every label, ``fold_models[k]``
-    all but fold k's.
+    ``outputs[u]`` is out of fold: it comes from a model that did not see u's label.
+    ``nested_oof[k, u]`` comes from one that saw neither u's label nor any in fold k. `model` saw
+    every label, and ``fold_models[k]`` all but those of fold k.
     """
 
     model: Any
     outputs: np.ndarray
-    blind: np.ndarray | None = None
+    nested_oof: np.ndarray | None = None
     fold_models: list[Any] | None = None
 
 
-@artifact("verdicts")
-class Verdicts:
-    """Each user's risk, their risk with location left out, and each view's push in log-odds."""
+@artifact("verdicts", unplaced="without_location", judge="model")
+class FusedScores:
+    """Each user's risk, their risk with location left out, and each view's share in log-odds."""
 
     risk: np.ndarray
-    unplaced: np.ndarray
+    without_location: np.ndarray
     contributions: dict[str, np.ndarray]
-    judge: Any
+    model: FusionModel
 
 
 @artifact("grams")

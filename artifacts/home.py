@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from riskweave.artifacts.files import absolute, locked, make_folder, write_atomically
+from .files import absolute, make_folder, write_atomically
+from .locks import locked
 
 _TEMPORARY = re.compile(r"riskweave-[a-z0-9_]{8}")
 

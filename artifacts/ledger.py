@@ -12,10 +12,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from riskweave.artifacts.codec import FORMAT_VERSION
-from riskweave.artifacts.files import absolute, locked, write_atomically
-from riskweave.artifacts.home import home_folder, home_subfolder
-from riskweave.artifacts.outcomes import InputError
+from .codec import FORMAT_VERSION
+from .files import absolute, write_atomically
+from .home import home_folder, home_subfolder
+from .locks import locked
+from .outcomes import InputError
 
 Entry = dict[str, Any]
 _ANY_ID = f"{'[0-9]' * 8}-{'[0-9]' * 6}-{'[0-9a-f]' * 6}"

@@ -12,17 +12,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from riskweave.artifacts.files import (
-    Files,
-    drafted,
-    hash_file,
-    locked,
-    make_folder,
-    remove_drafts,
-    write_atomically,
-)
-from riskweave.artifacts.outcomes import InputError
-from riskweave.artifacts.unlisted import recognise_files
+from .files import Files, drafted, make_folder, remove_drafts, write_atomically
+from .hashing import hash_file
+from .locks import locked
+from .outcomes import InputError
+from .unlisted import recognise_files
 
 MANIFEST, _FORMAT = ".riskweave-manifest.json", 1
 

@@ -1,11 +1,13 @@
 """A saved model: ``model.safetensors``, and ``model.json`` to tell a reader what it is."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
-from riskweave.artifacts.codec import FORMAT_VERSION, decode, encode
-from riskweave.artifacts.models import Model
-from riskweave.artifacts.outcomes import InputError
+from .codec import FORMAT_VERSION, decode, encode
+from .models import Model
+from .outcomes import InputError
+from .params import upgrade_settings
 
 MODEL_FILE = "model.safetensors"
 
@@ -14,7 +16,7 @@ def model_files(model: Model) -> dict[str, bytes]:
     about = {
         "format": FORMAT_VERSION,
         "views": list(model.views),
-        "threshold": model.settings["decision"]["threshold"] or model.judge.threshold,
+        "threshold": model.settings["decision"]["threshold"] or model.fusion.threshold,
         "settings": model.settings,
     }
     return {MODEL_FILE: encode(model), "model.json": json.dumps(about, indent=2).encode()}
@@ -35,4 +37,4 @@ def read_model(path: Path) -> Model:
         raise InputError(f"{path} is damaged: {error}") from error
     if not isinstance(model, Model):
         raise InputError(f"{path} is not a riskweave model")
-    return model
+    return replace(model, settings=upgrade_settings(model.settings))

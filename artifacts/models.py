@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from riskweave.artifacts.codec import artifact
+from .codec import artifact
 
 
 @artifact("word-vectors")
@@ -79,20 +79,22 @@ class NeuralFusion:
     network: Perceptron
 
 
-@artifact("judge")
-class Judge:
-    fusion: Any
+@artifact("judge", fusion="fitted")
+class FusionModel:
+    """A fitted fusion, and the risk from which it flags an account."""
+
+    fitted: Any
     threshold: float
 
 
-@artifact("model")
+@artifact("model", judge="fusion")
 class Model:
-    """All that scoring needs: the settings, what was learned without labels, views and judge."""
+    """All that scoring needs: the settings, what was learned without labels, views and fusion."""
 
     settings: dict[str, Any]
     learned: dict[str, Any]
     views: dict[str, Any]
-    judge: Judge
+    fusion: FusionModel
 
 
 @artifact("pooling")
@@ -116,7 +118,7 @@ class TermModel:
 
 
 @artifact("meaning-model")
-class MeaningModel:
+class VectorModel:
     scaler: Scaler
     weights: np.ndarray
     pooling: Pooling

@@ -16,11 +16,12 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from riskweave.artifacts import data, models  # noqa: F401  (they register their kinds)
-from riskweave.artifacts.codec import FORMAT_VERSION, decode, encode, encode_to
-from riskweave.artifacts.files import absolute, hash_file, make_folder
-from riskweave.artifacts.home import home_subfolder
-from riskweave.artifacts.outcomes import InputError, RiskweaveError
+from . import data, models  # noqa: F401  (they register their kinds)
+from .codec import FORMAT_VERSION, decode, encode, encode_to
+from .files import absolute, make_folder
+from .hashing import hash_file
+from .home import home_subfolder
+from .outcomes import InputError, RiskweaveError
 
 _NAME = re.compile(r"[0-9a-f]{64}")
 _DRAFT = re.compile(r"\.[a-z0-9_]{8}\.draft/(artifact\.draft|\.tmp\w+)")

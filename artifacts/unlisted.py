@@ -13,9 +13,9 @@ from typing import Any
 
 import polars as pl
 
-from riskweave.artifacts import ledger
-from riskweave.artifacts.files import hash_file
-from riskweave.artifacts.run_record import RUN_RECORD, fingerprint_data, read_record
+from . import ledger
+from .hashing import hash_file
+from .run_record import RUN_RECORD, fingerprint_data, read_record
 
 GENERATED = b'description = "A synthetic network: every account and post is generated."\n'
 """The settings file of a generated network."""

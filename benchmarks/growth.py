@@ -14,9 +14,9 @@ from stages import memory, reset_peak
 
 from riskweave.artifacts.store import Store
 from riskweave.flows.detect import run
-from riskweave.flows.engine.stages import Run
-from riskweave.flows.settings import Settings
-from riskweave.tasks.memory import return_memory
+from riskweave.flows.jobs.decorator import wiring_of
+from riskweave.tasks.caching import Run
+from riskweave.tasks.numerics.memory import return_memory
 
 
 class Measured(Run):
@@ -39,7 +39,7 @@ class Measured(Run):
 def measure(dataset):
     """Per stage: seconds, peak MB and tasks."""
     with tempfile.TemporaryDirectory() as folder, (measured := Measured(Store(folder))).active():
-        run(str(Path(dataset).resolve()), folder, Settings())
+        wiring_of(run)(str(Path(dataset).resolve()), folder)
     return measured.figures
 
 

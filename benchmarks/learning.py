@@ -9,10 +9,8 @@ from functools import cache, partial
 
 import numpy as np
 
-from riskweave.tasks.detect.autoencoders import AutoencoderView
-from riskweave.tasks.detect.perceptron import TrainingParams
-from riskweave.tasks.detect.sage import SageParams, embed_users
-from riskweave.tasks.detect.scaling import fit_scaler, scale
+from riskweave.tasks.numerics.perceptron import TrainingParams
+from riskweave.tasks.numerics.scaling import fit_scaler, scale
 from riskweave.tasks.spatial.graph import SpatialParams, build_spatial_graph
 from riskweave.tasks.spatial.places import EARTH_RADIUS_KM, locate_users
 from riskweave.tasks.text.stems import TextParams, stem_tokens
@@ -21,6 +19,8 @@ from riskweave.tasks.text.user_vectors import sum_word_vectors
 from riskweave.tasks.text.word2vec import Word2VecParams, train_word2vec
 from riskweave.tasks.topology.neighbourhoods import Neighbourhoods
 from riskweave.tasks.topology.node2vec import Node2VecParams, embed_walks
+from riskweave.tasks.views.autoencoders import AutoencoderClassifier
+from riskweave.tasks.views.sage import SageParams, embed_users
 
 CORES = os.cpu_count()
 # PecanPy's typing library asks for names that NumPy 2 has dropped.
@@ -114,7 +114,7 @@ def autoencoders(data):
     train, test = data.split(content.present)
 
     def own():
-        view = AutoencoderView(content, TrainingParams())
+        view = AutoencoderClassifier(content, TrainingParams())
         return view.predict(view.fit(train, data.labels, np.random.default_rng(0)), test)[:, 0]
 
     def plain():
@@ -146,7 +146,7 @@ def graphsage(data):
     from sklearn.metrics import roc_auc_score
     from torch_geometric.nn import SAGEConv
 
-    from riskweave.tasks.detect.sage_training import train_sage
+    from riskweave.tasks.topology.sage_training import train_sage
 
     content, near = _content(data), Neighbourhoods(data.graph)
 

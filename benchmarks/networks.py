@@ -16,7 +16,7 @@ from riskweave.tasks.influence.ris import sample_seeds
 from riskweave.tasks.influence.simulation import simulate_spread
 from riskweave.tasks.influence.swarm import SwarmParams, search_seeds, top_degree
 from riskweave.tasks.influence.two_hop import fitness, prepare_fitness
-from riskweave.tasks.ranking import top_columns
+from riskweave.tasks.numerics.ranking import top_columns
 
 SHARES, REPEATS = (0.1, 0.3, 0.6, 0.9), 3
 

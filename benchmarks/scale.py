@@ -16,7 +16,7 @@ import psutil
 from commands import Bench, Table
 from inputs import locate
 
-from riskweave.tasks.memory import PROMPT_RETURN
+from riskweave.tasks.numerics.memory import PROMPT_RETURN
 
 # A large dataset's stages that together do the work of one stage on a small one.
 _SAME_WORK = {

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-from riskweave.artifacts.outcomes import RiskweaveError
+from ..artifacts.outcomes import RiskweaveError
 
 _PATIENCE = 15
 

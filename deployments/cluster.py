@@ -3,17 +3,18 @@
 import json
 import logging
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, TypeVar
 
-from riskweave.artifacts.outcomes import InputError, RiskweaveError
-from riskweave.deployments.child import Child, kill_group, tell, when_orphaned
-from riskweave.tasks.memory import PROMPT_RETURN
-from riskweave.tasks.threads import count_cores
+from ..artifacts.outcomes import InputError, RiskweaveError
+from ..tasks.numerics.memory import PROMPT_RETURN
+from ..tasks.numerics.threads import count_cores
+from .child import Child, kill_group, tell, when_orphaned
 
 if TYPE_CHECKING:
-    from prefect_dask import DaskTaskRunner
+    from distributed import Client
 
 # A stage spreads over all cores by itself, so more workers would mostly add memory.
 _MOST_WORKERS = 4
@@ -23,22 +24,21 @@ _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM
 # Imported once, while the Prefect server starts, by the process that workers are forked from.
 _PRELOAD = [
     "distributed",
-    "prefect.task_engine",
-    "prefect_dask",
-    "riskweave.flows.methods",
+    "riskweave.flows.settings",
+    "riskweave.tasks.caching.compute",
     "lightgbm",
 ]
+
+T = TypeVar("T")
 
 
 class Cluster:
     def __init__(self, address: str | None) -> None:
         self._address = address
         self._child: Child | None = None
-        self._runner: DaskTaskRunner | None = None
-        self._workers: set[str] = set()
+        self._client: Client | None = None
         self._error: RiskweaveError | None = None
         self._starting, self._connecting = threading.Lock(), threading.Lock()
-        self._stack = ExitStack()
         self._turns, self._taken = threading.Condition(), 0
 
     def warm_up(self) -> None:
@@ -46,8 +46,29 @@ class Cluster:
             if not self._address and not self._child and not self._error:
                 self._child = Child(__name__, _ONE_THREAD | PROMPT_RETURN)
 
+    def run(self, name: str, work: Callable[[], T], size: int) -> T:
+        """Run `work`, whose stored inputs have `size` bytes, on a worker."""
+        from distributed import KilledWorker
+
+        with self._room_for(size):
+            try:
+                return self._connected().submit(work, key=f"{name}-{uuid.uuid4().hex}").result()
+            except KilledWorker as error:
+                raise MemoryError(
+                    "its worker died three times, most likely for lack of memory"
+                ) from error
+
+    def close(self) -> None:
+        with self._starting:
+            self._error = RiskweaveError("the run was stopped")
+            client, child, self._client, self._child = self._client, self._child, None, None
+        if client:
+            client.close()
+        if child:
+            child.stop(gently=False)
+
     @contextmanager
-    def room_for(self, size: int) -> Iterator[None]:
+    def _room_for(self, size: int) -> Iterator[None]:
         """Private workers share this machine's memory, so large stages take turns."""
         from distributed.system import MEMORY_LIMIT  # a container's, if that is less
 
@@ -62,66 +83,30 @@ class Cluster:
                 self._taken -= size
                 self._turns.notify_all()
 
-    def runner(self) -> "DaskTaskRunner":
+    def _connected(self) -> "Client":
         with self._connecting:
             if self._error:
                 raise self._error
-            if not self._runner:
-                try:
-                    self._runner = self._connect()
-                except RiskweaveError as error:
-                    self._error = error
-                    raise
-            return self._runner
+            try:
+                client = self._client = self._client or self._connect()
+            except RiskweaveError as error:
+                self._error = error
+                raise
+            return client
 
-    def drain(self) -> None:
-        """Let private workers hand their task history to Prefect before they stop."""
-        if self._runner and self._child:
-            with suppress(Exception):
-                self._runner.client.run(drain_prefect)
-
-    def lost_workers(self) -> bool:
-        return bool(self._runner and self._workers - self._runner.client.nthreads().keys())
-
-    def close(self) -> None:
-        with self._starting:
-            self._error = RiskweaveError("the run was stopped")
-        self._stack.close()
-        child, self._child = self._child, None
-        if child:
-            child.stop(gently=False)
-
-    def _connect(self) -> "DaskTaskRunner":
-        from distributed import Security
-        from prefect_dask import DaskTaskRunner
+    def _connect(self) -> "Client":
+        from distributed import Client, Security
 
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
         self.warm_up()
-        address = self._address
-        options: dict[str, Any] = {"timeout": 15}
+        address, security = self._address, None
         if self._child:
             address, keys = json.loads(self._child.listen())
-            options["security"] = Security(require_encryption=True, **keys)
-        runner = self._stack.enter_context(DaskTaskRunner(address=address, client_kwargs=options))
+            security = Security(require_encryption=True, **keys)
         try:
-            self._workers = set(runner.client.nthreads())
+            return Client(address, timeout=15, security=security, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"no Dask scheduler answers at {address}") from error
-        return runner
-
-
-def drain_prefect() -> None:
-    from prefect.events.worker import EventsWorker
-    from prefect.logging.handlers import APILogWorker
-
-    # In a thread of its own, since on Dask's event loop these would return coroutines.
-    def drain() -> None:
-        APILogWorker.drain_all(timeout=10)
-        EventsWorker.drain_all(timeout=10)
-
-    thread = threading.Thread(target=drain)
-    thread.start()
-    thread.join()
 
 
 def _serve() -> None:

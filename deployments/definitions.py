@@ -1,26 +1,40 @@
 """One TOML file per dataset: where it is, its schedule and its settings."""
 
-import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import Field, ValidationError, model_validator
 
-from riskweave.artifacts.files import absolute
-from riskweave.artifacts.outcomes import InputError
-from riskweave.artifacts.params import Params
-from riskweave.flows.methods import DETECTORS
-from riskweave.flows.requests import anchor_paths, settle_settings
-from riskweave.flows.settings import SETTINGS_FILE, Settings, change_settings, read_settings
+from ..artifacts.files import absolute
+from ..artifacts.outcomes import InputError
+from ..artifacts.params import Params
+from ..flows.jobs.overrides import (
+    SETTINGS_FILE,
+    anchor_paths,
+    change_settings,
+    read_settings,
+    settle_settings,
+)
+from ..flows.settings import Settings
+from ..tasks.fusion.methods import DETECTORS
+
+
+@dataclass(frozen=True)
+class Deployed:
+    entrypoint: str
+    job: str
+    folder: str
+    """Where its results go, within the dataset's output folder."""
+
 
 FLOWS = {
-    "run": "full_run",
-    "score": "score_new_data",
-    "evaluate": "evaluate",
-    "crawl": "crawl_then_score",
+    "run": Deployed("full_run", "retrain", "run"),
+    "score": Deployed("score_new_data", "rescore", "score"),
+    "evaluate": Deployed("evaluate", "evaluate", "evaluation"),
+    "crawl": Deployed("crawl_then_score", "recrawl", "score"),
 }
 
 
@@ -46,57 +60,63 @@ class _File(Params):
 
 @dataclass(frozen=True)
 class Definition:
-    name: str
+    path: Path
+    source: Path
+    out: Path
+    dask: str | None
+    changes: list[dict[str, Any]]
+    """The file's settings, with absolute paths."""
     schedules: dict[str, Schedule]
     """By the names in `FLOWS`."""
-    parameters: dict[str, Any]
     crawls: bool
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
 
     @property
     def flows(self) -> list[str]:
         return [name for name in FLOWS if name != "crawl" or self.crawls]
 
 
+def find_definitions(folder: Path) -> list[Path]:
+    """`folder` may also be a single definition."""
+    if folder.is_file():
+        return [folder]
+    found = sorted(folder.glob("*.toml"))
+    return [path for path in found if path.name != SETTINGS_FILE and path.name[0] != "."]
+
+
 def read_definitions(folder: Path) -> list[Definition]:
-    paths = (
-        [folder]
-        if folder.is_file()
-        else sorted(p for p in folder.glob("*.toml") if p.name != SETTINGS_FILE)
-    )
-    if not paths:
+    definitions: list[Definition] = []
+    for path in find_definitions(folder):
+        definitions.append(read_definition(path, definitions))
+    if not definitions:
         raise InputError(
             f'{folder} holds no dataset definition, such as forum.toml with source = "FOLDER"'
         )
-    definitions = [_read(path) for path in paths]
-    if len({d.parameters["out"] for d in definitions}) < len(definitions):
-        raise InputError("two definitions have the same out: give each its own")
     return definitions
 
 
-def _read(path: Path) -> Definition:
+def read_definition(path: Path, others: Iterable[Definition] = ()) -> Definition:
     """Keys other than those of `_File` are settings. Paths are relative to the file."""
     values = read_settings(path)
     try:
         if not re.fullmatch(r"[\w.-]+", path.stem):
             raise InputError("name it with letters, digits, dots and hyphens")
         own = _File(**{key: values.pop(key) for key in _File.model_fields if key in values})
-        anchored = anchor_paths(change_settings(Settings(), values), path.parent)
+        changes = [values, anchor_paths(change_settings(Settings(), values), path.parent)]
         source = absolute(own.source, path.parent)
-        settings = settle_settings(source, [values], path.parent)
-        if not settings.crawl.platform and not source.exists():
+        out = absolute(own.out or f"results/{path.stem}", path.parent)
+        settings = settle_settings(source, changes, path.parent)
+        crawls = bool(settings.crawl.platform)
+        if not crawls and not source.exists():
             raise InputError(f"its source {source} does not exist")
-        parameters = {
-            "dataset": str(source),
-            "out": str(absolute(own.out or f"results/{path.stem}", path.parent)),
-            "method": settings.method,
-            "seed": settings.seed,
-            "review_budget": settings.decision.review_budget or 0,
-            "settings": _as_toml(_flatten(values) | anchored),
-            "dask": own.dask or "",
-        }
         if settings.method not in DETECTORS:
             raise InputError(f"method: choose from {', '.join(DETECTORS)}")
-        definition = Definition(path.stem, own.schedule, parameters, bool(settings.crawl.platform))
+        if rivals := [other.path.name for other in others if other.out == out]:
+            raise InputError(f"{rivals[0]} has the same out: give each its own")
+        definition = Definition(path, source, out, own.dask, changes, own.schedule, crawls)
         if unknown := own.schedule.keys() - definition.flows:
             raise InputError(f"schedule.{min(unknown)}: choose from {', '.join(definition.flows)}")
     except ValidationError as error:
@@ -107,22 +127,3 @@ def _read(path: Path) -> Definition:
     except InputError as error:
         raise InputError(f"{path.name}: {error}") from error
     return definition
-
-
-def _flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in values.items():
-        flat |= (
-            _flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
-        )
-    return flat
-
-
-def _as_toml(values: dict[str, Any]) -> str:
-    """Without the settings that have a field of their own in the form."""
-    own = ("method", "seed", "decision.review_budget")
-    spell = partial(json.dumps, ensure_ascii=False)
-    keys = {
-        key: key if re.fullmatch(r"[\w.]+", key) else spell(key) for key in values if key not in own
-    }
-    return "\n".join(f"{spelt} = {spell(values[key])}" for key, spelt in keys.items())

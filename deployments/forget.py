@@ -5,19 +5,19 @@ from pathlib import Path
 
 import polars as pl
 
-from riskweave.artifacts import ledger
-from riskweave.artifacts.files import hash_file
-from riskweave.artifacts.home import clear_system_temporary, clear_temporary, is_temporary
-from riskweave.artifacts.manifest import listed_files, own_files, remove_files, write_files
-from riskweave.artifacts.model_folder import MODEL_FILE
-from riskweave.artifacts.outcomes import InputError, RiskweaveError
-from riskweave.artifacts.run_record import FAILURE_RECORD, RUN_RECORD
-from riskweave.artifacts.store import Store
-from riskweave.deployments.inventory import LABELS, Folder, Inventory, dataset_of
-from riskweave.deployments.purge import purge_history
-from riskweave.tasks.crawl.journal import open_journal
-from riskweave.tasks.ingest.forgotten import Forgotten, find_secrets, load_forgotten
-from riskweave.tasks.ingest.traces import People, without_person
+from ..artifacts import ledger
+from ..artifacts.hashing import hash_file
+from ..artifacts.home import clear_system_temporary, clear_temporary, is_temporary
+from ..artifacts.manifest import listed_files, own_files, remove_files, write_files
+from ..artifacts.model_folder import MODEL_FILE
+from ..artifacts.outcomes import InputError, RiskweaveError
+from ..artifacts.run_record import FAILURE_RECORD, RUN_RECORD
+from ..artifacts.store import Store
+from ..tasks.crawl.journal import open_journal
+from ..tasks.ingest.forgotten import Forgotten, find_secrets, load_forgotten
+from ..tasks.ingest.traces import People, without_person
+from .inventory import LABELS, Folder, Inventory, dataset_of
+from .purge import purge_history
 
 Dataset = frozenset[Path]
 """The paths under which one dataset has been run."""

@@ -10,22 +10,22 @@ from typing import Any
 
 import polars as pl
 
-from riskweave.artifacts import ledger
-from riskweave.artifacts.home import is_temporary
-from riskweave.artifacts.manifest import MANIFEST, listed_files, own_files
-from riskweave.artifacts.model_folder import MODEL_FILE
-from riskweave.artifacts.outcomes import RiskweaveError
-from riskweave.artifacts.run_record import FAILURE_RECORD, RUN_RECORD, read_record
-from riskweave.artifacts.store import Ref, Store
-from riskweave.artifacts.unlisted import UNKNOWN_DATA
-from riskweave.flows.engine.stages import Run, fetch, skipped
-from riskweave.flows.ingest import ingest
-from riskweave.flows.outputs import CRAWL_TABLES
-from riskweave.flows.requests import settle_settings
-from riskweave.flows.settings import Settings, change_settings
-from riskweave.tasks.crawl.journal import has_journal, open_journal
-from riskweave.tasks.ingest.forgotten import Forgotten
-from riskweave.tasks.ingest.traces import People
+from ..artifacts import ledger
+from ..artifacts.home import is_temporary
+from ..artifacts.manifest import MANIFEST, listed_files, own_files
+from ..artifacts.model_folder import MODEL_FILE
+from ..artifacts.outcomes import RiskweaveError
+from ..artifacts.run_record import FAILURE_RECORD, RUN_RECORD, read_record
+from ..artifacts.store import Ref, Store
+from ..artifacts.unlisted import UNKNOWN_DATA
+from ..flows.ingest import ingest
+from ..flows.jobs.outputs import CRAWL_TABLES
+from ..flows.jobs.overrides import change_settings, settle_settings
+from ..flows.settings import Settings
+from ..tasks.caching import Run
+from ..tasks.crawl.journal import has_journal, open_journal
+from ..tasks.ingest.forgotten import Forgotten
+from ..tasks.ingest.traces import People
 
 LABELS = "labels.parquet"
 _SERVED_JOBS = ("retrain", "rescore", "recrawl")
@@ -184,7 +184,7 @@ def _read_dataset(dataset: Path, settings: Settings) -> Iterator[pl.DataFrame]:
     for labels in (True, False):
         with suppress(*_UNREADABLE), Run().active():
             tables = ingest(str(dataset), plain, labels).values()
-            return iter([fetch(table) for table in tables if not skipped(table)])
+            return iter([table.result() for table in tables if not table.skipped()])
     return iter(())
 
 

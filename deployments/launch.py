@@ -2,15 +2,16 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from riskweave.artifacts.files import absolute
-from riskweave.artifacts.home import home_folder
-from riskweave.artifacts.outcomes import InputError
-from riskweave.deployments.server import Server
+from ..artifacts.files import absolute
+from ..artifacts.home import home_folder
+from ..artifacts.outcomes import InputError
+from .server import Server
+from .session import client_environment, connected
 
 
 def launch(
@@ -24,6 +25,7 @@ def launch(
     force: Sequence[str] = (),
     progress: Callable[[Any], None] | None = None,
     folder: str | None = None,
+    form: dict[str, Any] | None = None,
 ) -> Path:
     """Run the job, and return its output folder."""
     if direct and dask:
@@ -34,13 +36,15 @@ def launch(
             # First of all, since it takes longer to start than everything below.
             server = stack.enter_context(Server(home_folder()))
 
-        from riskweave.artifacts import ledger
-        from riskweave.artifacts.store import Store
-        from riskweave.flows.engine.jobs import perform
-        from riskweave.flows.engine.replay import Miss, Replay
-        from riskweave.flows.engine.stages import Run
-        from riskweave.flows.requests import Request, prepare
-        from riskweave.tasks.ingest.frames import as_path
+        stack.enter_context(client_environment(server))
+
+        from ..artifacts import ledger
+        from ..artifacts.store import Store
+        from ..flows.jobs.perform import perform
+        from ..flows.jobs.requests import Request, prepare
+        from ..tasks.caching import Run
+        from ..tasks.caching.replay import Miss, Replay
+        from ..tasks.ingest.frames import as_path
 
         request = Request(
             job,
@@ -51,30 +55,53 @@ def launch(
             model and str(absolute(model)),
             dask,
             [force] if isinstance(force, str) else list(force),
+            form,
         )
         parameters, entry = prepare(request), ledger.new_entry(request=asdict(request))
         progress = progress or (lambda record: None)
+
+        # Only now, so that a mistake in the request is reported without waiting for Prefect.
+        from ..flows.catalog import FLOWS
+        from ..flows.jobs.decorator import Session, wiring_of
+
+        flow = FLOWS[job]
         if direct:
-            perform(request.wiring(), parameters, Run(progress), entry)
+            perform(wiring_of(flow), parameters, Run(progress), entry)
             return Path(request.out)
         # The user's own server shows every run. Nobody would see a private one's cached run.
         if server and not force and not any(e["own_history"] for e in ledger.cut_off()):
             with suppress(Miss):
-                perform(request.wiring(), parameters, replay := Replay(Store.chosen()), entry)
+                perform(wiring_of(flow), parameters, replay := Replay(Store.chosen()), entry)
                 for record in replay.records:
                     progress(record)
                 return Path(request.out)
 
-        from riskweave.deployments.session import run_as_flow
+        from ..tasks.caching.redaction import result_of
+        from .cluster import Cluster
+        from .history import recorded
 
-        run_as_flow(request, parameters, entry, server, progress)
+        cluster = stack.enter_context(closing(Cluster(dask)))
+        if server:  # it is used only after a miss, so workers will be needed
+            cluster.warm_up()
+        session = Session(request, parameters, entry, cluster, progress, shown=not server)
+        with connected(server), recorded(session), session.active():
+            state: Any = flow(**parameters, return_state=True)
+            result_of(state)
     return Path(request.out)
 
 
 def relaunch(run: str, stages: Sequence[str], dask: str | None = None, **how: Any) -> Path:
     """What was asked for in `run`, once more. All that is cached stays so, except for `stages`."""
-    from riskweave.artifacts.ledger import find_entry
+    from ..artifacts.ledger import find_entry
+    from ..artifacts.params import upgrade_settings
 
     asked = find_entry(run)["request"]
-    given = (asked[name] for name in ("job", "dataset", "out", "changes", "model"))
-    return launch(*given, dask=dask or asked["dask"], force=stages, folder=asked["folder"], **how)  # type: ignore[misc]
+    with ExitStack() as stack:
+        if asked.get("form"):  # a served run, whose definition may have been mended
+            from .forms import Form, taking_turn
+
+            asked = asdict(stack.enter_context(taking_turn(Form(**asked["form"]))))
+        asked = asked | {"changes": list(map(upgrade_settings, asked["changes"]))}
+        given = (asked[name] for name in ("job", "dataset", "out", "changes", "model"))
+        how |= {"dask": dask or asked["dask"], "folder": asked["folder"], "form": asked.get("form")}
+        return launch(*given, force=stages, **how)  # type: ignore[misc]

@@ -4,11 +4,11 @@ import re
 import time
 from pathlib import Path
 
-from riskweave.artifacts import ledger
-from riskweave.artifacts.home import clear_temporary
-from riskweave.artifacts.outcomes import InputError
-from riskweave.artifacts.run_record import read_record
-from riskweave.artifacts.store import Store
+from ..artifacts import ledger
+from ..artifacts.home import clear_temporary
+from ..artifacts.outcomes import InputError
+from ..artifacts.run_record import read_record
+from ..artifacts.store import Store
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _BYTES = {"b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "tb": 10**12}

@@ -9,11 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from uuid import UUID
 
-from riskweave.artifacts import ledger
-from riskweave.artifacts.home import home_folder
-from riskweave.artifacts.outcomes import InputError
-from riskweave.deployments.server import named_database
-from riskweave.deployments.session import connected, history_address
+from ..artifacts import ledger
+from ..artifacts.history import history_address, named_database
+from ..artifacts.home import home_folder
+from ..artifacts.outcomes import InputError
+from .session import connected
 
 # Prefect's API deletes no event, and leaves deleted rows readable in the file.
 _RESOURCES = """select 'prefect.flow-run.' || :run
@@ -66,7 +66,7 @@ def _delete_from_server(runs: list[str]) -> set[str] | None:
     """The runs that were found on the server at PREFECT_API_URL, or None if it is out of reach."""
     if not os.environ.get("PREFECT_API_URL"):
         return None
-    from riskweave.deployments.history import delete_runs
+    from .history import delete_runs
 
     try:
         with connected(None):

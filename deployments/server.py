@@ -7,21 +7,16 @@ from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
-from riskweave.artifacts.home import home_secret, home_subfolder
-from riskweave.artifacts.outcomes import InputError
-from riskweave.deployments.child import Child, tell, when_orphaned
+from ..artifacts.history import named_database
+from ..artifacts.home import home_secret, home_subfolder
+from ..artifacts.outcomes import InputError
+from .child import Child, tell, when_orphaned
 
 NO_TELEMETRY = {
     "DO_NOT_TRACK": "1",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
 }
-
-
-def named_database() -> str:
-    """The URL of the database that the environment names for the private server, if any."""
-    names = (f"PREFECT_{part}_DATABASE_CONNECTION_URL" for part in ("SERVER", "API"))
-    return next(filter(None, map(os.environ.get, names)), "")
 
 
 class Server:
@@ -104,7 +99,7 @@ def _serve() -> None:
     from filelock import FileLock
     from prefect.server.api.server import create_app
 
-    from riskweave.deployments.database import queue_transactions
+    from .database import queue_transactions
 
     class Announcing(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:

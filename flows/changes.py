@@ -2,13 +2,12 @@
 
 from pathlib import Path
 
-from riskweave.artifacts.outcomes import InputError
-from riskweave.artifacts.run_record import read_record
-from riskweave.flows.engine.stages import Pending, stage
-from riskweave.flows.results import Results
-from riskweave.flows.settings import Settings
-from riskweave.flows.training import Detection
-from riskweave.tasks.detect.changes import (
+import polars as pl
+
+from ..artifacts.outcomes import InputError
+from ..artifacts.run_record import read_record
+from ..tasks.caching import Future, gather
+from ..tasks.fusion.changes import (
     list_changes,
     make_baseline,
     measure_drift,
@@ -17,17 +16,20 @@ from riskweave.tasks.detect.changes import (
     read_old_scores,
     read_profile,
 )
-from riskweave.tasks.detect.decision import decide
+from ..tasks.fusion.decision import decide
+from .jobs.results import Results
+from .settings import Settings
+from .training import Detection
 
 
 def keep_for_comparison(scoring: Detection, model: str, reported: bool) -> Results:
     """The tables that a later scoring compares with. A run's own `scoring` is not `reported`."""
-    i, risks = scoring.inputs, scoring.risks()
-    kept = stage(decide, risks, i.settings.decision.review_budget) if reported else risks
-    tables = {name: i.tables[name] for name in ("posts", "edges", "features")}
+    data, risks = scoring.data, scoring.risks()
+    kept = decide.submit(risks, data.settings.decision.review_budget) if reported else risks
+    tables = {name: data.tables[name] for name in ("posts", "edges", "features")}
     return {
-        "baseline": stage(make_baseline, kept, model),
-        "profile": stage(profile_inputs, tables, risks),
+        "baseline": make_baseline.submit(kept, model),
+        "profile": profile_inputs.submit(gather(tables), risks),
     }
 
 
@@ -37,16 +39,16 @@ def compare_with_earlier(results: Results, settings: Settings, model: str) -> Re
         return {}
     folder = Path(settings.since)
     compared = {
-        "changes": stage(list_changes, results["scores"], _earlier(folder, settings), model)
+        "changes": list_changes.submit(results["scores"], _earlier(folder, settings), model)
     }
     if (profile := folder / "profile.parquet").is_file():
-        compared["drift"] = stage(measure_drift, results["profile"], stage(read_profile, profile))
+        compared["drift"] = measure_drift.submit(results["profile"], read_profile.submit(profile))
     return compared
 
 
-def _earlier(folder: Path, settings: Settings) -> Pending:
+def _earlier(folder: Path, settings: Settings) -> Future[pl.DataFrame]:
     if (baseline := folder / "baseline.parquet").is_file():
-        return stage(read_baseline, baseline, settings.decision)
+        return read_baseline.submit(baseline, settings.decision)
     if (scores := folder / "scores.parquet").is_file():
-        return stage(read_old_scores, scores, read_record(folder).get("model"))
+        return read_old_scores.submit(scores, read_record(folder).get("model"))
     raise InputError(f"{folder} holds no scores to compare with")

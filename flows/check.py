@@ -1,35 +1,35 @@
 """What a dataset holds, how it is read, and what can run on it. Nothing is trained or stored."""
 
-from riskweave.artifacts.outcomes import InputError
-from riskweave.flows.engine.stages import Run, fetch, skipped
-from riskweave.flows.inputs import Inputs, open_dataset
-from riskweave.flows.results import gather_facts
-from riskweave.flows.settings import Settings
-from riskweave.flows.training import label_folds
+from ..artifacts.outcomes import InputError
+from ..tasks.caching import Run
+from .dataset import Dataset, open_dataset
+from .jobs.results import gather_facts
+from .settings import Settings
+from .training import label_folds
 
 
 def check(dataset: str, settings: Settings) -> dict[str, object]:
     with (run := Run()).active():
-        inputs = open_dataset(dataset, settings)
-        users, stages = len(fetch(inputs.users())), _obstacles(inputs)
+        data = open_dataset(dataset, settings)
+        users, stages = len(data.users().result()), _obstacles(data)
         found = [line for record in run.records for line in record.details]
         return {"users": users, "files": found, "stages": stages, **gather_facts(dataset, settings)}
 
 
-def _obstacles(i: Inputs) -> dict[str, str]:
+def _obstacles(data: Dataset) -> dict[str, str]:
     """For each part of a run, why it cannot run, or nothing."""
-    edges, objects, groups = (skipped(i.tables[n]) for n in ("edges", "interactions", "groups"))
-    text = i.wordless()
+    edges, objects, groups = (data.tables[n].skipped() for n in ("edges", "interactions", "groups"))
+    text = data.why_no_text()
     try:
-        labels = skipped(i.tables["labels"]) or skipped(label_folds(i))
+        labels = data.tables["labels"].skipped() or label_folds(data).skipped()
     except InputError as error:
         labels = str(error)
     return {
         "training and evaluation": labels,
         "text views": text,
-        "feature views": skipped(i.features()),
+        "feature views": data.features().skipped(),
         "relation views": edges,
-        "location view": skipped(i.places()),
+        "location view": data.places().skipped(),
         "communities": edges if text and objects and groups else "",
         "communities from known groups": groups,
         "hypergraph": objects,

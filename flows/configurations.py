@@ -4,10 +4,10 @@ from itertools import product
 from math import prod
 from typing import Any
 
-from riskweave.artifacts.outcomes import InputError
-from riskweave.flows.methods import DETECTORS, views_of
-from riskweave.flows.settings import Settings, change_settings
-from riskweave.flows.views import BASELINES, QUICK_BASELINES
+from ..artifacts.outcomes import InputError
+from ..tasks.fusion.methods import BASELINES, DETECTORS, QUICK_BASELINES
+from .jobs.overrides import change_settings
+from .settings import Settings
 
 MOST_CONFIGURATIONS = 500
 _ABLATIONS = ["C", "R", "S", "CR", "CS", "RS", "CRS"]
@@ -27,11 +27,14 @@ def list_configurations(settings: Settings) -> list[tuple[str, Settings]]:
     for method, point in product(methods, points):
         configuration = change_settings(settings, {"method": method}, point)
         # Ablating an aspect that the method never had would repeat another row.
-        if set(views_of(configuration).values()) == set(configuration.aspects) or not params.ablate:
+        if {view.aspect for view in configuration.chosen_views().values()} == set(
+            configuration.aspects
+        ) or not params.ablate:
             configurations.append((" ".join(f"{k}={v}" for k, v in point.items()), configuration))
     wanted = params.baselines or ("quick" if params.methods else "all")
-    plain = {"views": [], "aspects": "CRS"}
-    for method in {"all": BASELINES, "quick": QUICK_BASELINES, "none": ()}[wanted]:
+    plain = {"views": [], "more_views": [], "aspects": "CRS"}
+    baselines = {"all": BASELINES, "quick": QUICK_BASELINES, "none": []}[wanted]
+    for method in dict.fromkeys([*settings.more_views, *baselines]):
         if method not in methods:
             configurations.append(("", change_settings(settings, {"method": method}, plain)))
     return configurations

@@ -5,15 +5,11 @@
 from pathlib import Path
 from typing import Any
 
-from riskweave.artifacts.outcomes import InputError
-from riskweave.flows.communities import find_communities
-from riskweave.flows.engine.jobs import Outcome
-from riskweave.flows.engine.stages import Pending, fetch, skipped, stage
-from riskweave.flows.influence import find_influencers
-from riskweave.flows.inputs import Inputs, open_dataset
-from riskweave.flows.results import Results, as_files, gather_facts
-from riskweave.flows.settings import Settings
-from riskweave.tasks.context.criteria import (
+import polars as pl
+
+from ..artifacts.files import check_exists
+from ..tasks.caching import Future, gather
+from ..tasks.context.criteria import (
     list_matches,
     match_criteria,
     match_lexicon,
@@ -21,8 +17,8 @@ from riskweave.tasks.context.criteria import (
     rate_influencers,
     rate_over_time,
 )
-from riskweave.tasks.context.grammar import parse_posts
-from riskweave.tasks.context.lexicon import (
+from ..tasks.context.grammar import parse_posts
+from ..tasks.context.lexicon import (
     CRITERIA_SETS,
     LEXICONS,
     knowledge_terms,
@@ -30,91 +26,89 @@ from riskweave.tasks.context.lexicon import (
     read_criteria,
     read_liwc,
 )
-from riskweave.tasks.context.personality import build_personality_graph, choose_posts, relate_words
-from riskweave.tasks.context.standing import describe_standing
-from riskweave.tasks.ingest.discover import check_file
-from riskweave.tasks.ingest.tables import read_table
-from riskweave.tasks.report.graphs import write_graphml
-from riskweave.tasks.text.tokenise import tokenise_part
+from ..tasks.context.personality import build_personality_graph, choose_posts, relate_words
+from ..tasks.context.standing import describe_standing
+from ..tasks.ingest.discover import check_file
+from ..tasks.ingest.tables import read_table
+from ..tasks.inputs.inputs import model_source
+from ..tasks.report.graphs import write_graphml
+from ..tasks.text.tokenise import tokenise_part
+from .communities import find_communities
+from .dataset import Dataset, open_dataset
+from .influence import find_influencers
+from .jobs.decorator import flow
+from .jobs.perform import Outcome
+from .jobs.results import Results, as_files, gather_facts
+from .settings import DEFAULTS, Settings
 
 
-def context(dataset: str, out: str, settings: Settings) -> Outcome:
-    i = open_dataset(dataset, settings, labels=False)
-    fetch(i.tokens())
-    results = find_communities(i, None) | find_influencers(i)
-    results |= rate_context(i, results)
-    graph = personality_graph(i, None)
+@flow
+def context(dataset: str, out: str, settings: Settings = DEFAULTS) -> Outcome:
+    data = open_dataset(dataset, settings, labels=False)
+    data.tokens().result()
+    results = find_communities(data, None) | find_influencers(data)
+    results |= rate_context(data, results)
+    graph = personality_graph(data, None)
     return Outcome(gather_facts(dataset, settings), as_files(results) | personality_files(graph))
 
 
-def rate_context(i: Inputs, found: Results) -> Results:
-    name, text = i.settings.context.criteria, i.settings.text
-    criteria = stage(
-        read_criteria, LEXICONS / f"{name}.txt" if name in CRITERIA_SETS else _file(name)
+def rate_context(data: Dataset, found: Results) -> Results:
+    name, text = data.settings.context.criteria, data.settings.text
+    criteria = read_criteria.submit(
+        LEXICONS / f"{name}.txt" if name in CRITERIA_SETS else check_exists(name)
     )
-    tally = i.by_user(match_criteria, lambda p: [p.tables["posts"], p.tokens(), criteria, text])
+    tally = data.by_user(
+        lambda p: match_criteria.submit(
+            p.tables["posts"], p.tokens(), criteria, text, heavy=p.is_part
+        )
+    )
     given = tally, criteria, found["communities"]
-    rates = stage(rate_criteria, *given)
-    stage(rate_influencers, rates, found["influencers"])
+    rates = rate_criteria.submit(*given)
+    rate_influencers.submit(rates, found["influencers"])
     return {
         "criteria": rates,
-        "criteria_over_time": stage(rate_over_time, *given, found["influencers"]),
-        "criteria_posts": stage(list_matches, tally),
+        "criteria_over_time": rate_over_time.submit(*given, found["influencers"]),
+        "criteria_posts": list_matches.submit(tally),
     }
 
 
-def personality_graph(i: Inputs, accounts: Pending | None) -> Pending:
-    """Of `accounts`, or of everyone."""
-    s, t, params = i.settings, i.tables, i.settings.context
-    if accounts and skipped(accounts):
-        return accounts
-    posts = stage(choose_posts, t["posts"], accounts) if accounts else t["posts"]
-    tokens = stage(tokenise_part, posts, name="tokenise_chosen") if accounts else i.tokens()
+def personality_graph(
+    data: Dataset, accounts: Future[pl.DataFrame] | None
+) -> Future[dict[str, pl.DataFrame]]:
+    """The social personality graph of `accounts`, or of everyone."""
+    s, t, params = data.settings, data.tables, data.settings.context
+    if accounts and accounts.skipped():
+        return accounts.skip()
+    posts = choose_posts.submit(t["posts"], accounts) if accounts else t["posts"]
+    tokens = tokenise_part.submit(posts, name="tokenise_chosen") if accounts else data.tokens()
     if params.liwc:
-        lexicons = {"category": stage(read_liwc, _file(params.liwc), params.traits)}
+        lexicons = {"category": read_liwc.submit(check_exists(params.liwc), params.traits)}
     else:
-        lexicons = {"category": stage(open_categories, LEXICONS / "cognitive.txt")}
+        lexicons = {"category": open_categories.submit(LEXICONS / "cognitive.txt")}
     if params.knowledge:
-        table = stage(
-            read_table,
-            check_file(Path(params.knowledge)),
-            "knowledge",
-            s.data,
-            name="read_knowledge",
+        table = read_table.submit(
+            [check_file(Path(params.knowledge))], "knowledge", s.data, name="read_knowledge"
         )
-        lexicons["knowledge"] = stage(knowledge_terms, table)
-    if skipped(posts):
-        return posts
+        lexicons["knowledge"] = knowledge_terms.submit(table)
+    if posts.skipped():
+        return posts.skip()
     found = {
-        kind: stage(match_lexicon, tokens, words, s.text, name=f"match_{kind}")
+        kind: match_lexicon.submit(tokens, words, s.text, name=f"match_{kind}")
         for kind, words in lexicons.items()
     }
     if params.spacy:
-        found["grammar"] = stage(parse_posts, posts, i.model_source(params.spacy))
-    standing = stage(describe_standing, i.users(), t["posts"], i.directed(), t["users"])
-    related = stage(relate_words, i.stems(), i.word_vectors(), params.topics, s.seed)
-    return stage(
-        build_personality_graph,
-        posts,
-        i.stems(),
-        standing,
-        t["edges"],
-        related,
-        found,
-        not accounts,
+        found["grammar"] = parse_posts.submit(posts, model_source(params.spacy))
+    standing = describe_standing.submit(data.users(), t["posts"], data.directed(), t["users"])
+    related = relate_words.submit(data.stems(), data.word_vectors(), params.topics, s.seed)
+    return build_personality_graph.submit(
+        posts, data.stems(), standing, t["edges"], related, gather(found), not accounts
     )
 
 
-def personality_files(graph: Pending) -> dict[str, Any]:
-    if skipped(graph):
+def personality_files(graph: Future[dict[str, pl.DataFrame]]) -> dict[str, Any]:
+    if graph.skipped():
         return {}
-    tables = fetch(graph)
+    tables = graph.result()
     return {f"personality_{name}.parquet": rows for name, rows in tables.items()} | {
         "personality.graphml": write_graphml(**tables)
     }
-
-
-def _file(name: str) -> Path:
-    if not Path(name).is_file():
-        raise InputError(f"{name} is not a file")
-    return Path(name)

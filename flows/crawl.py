@@ -6,29 +6,31 @@ from typing import Any
 
 import polars as pl
 
-from riskweave.artifacts.files import make_folder
-from riskweave.artifacts.manifest import write_files
-from riskweave.artifacts.outcomes import InputError, RiskweaveError
-from riskweave.flows.engine.jobs import Outcome
-from riskweave.flows.engine.stages import current_run, stage
-from riskweave.flows.settings import Settings
-from riskweave.tasks.crawl.budget import describe_budget
-from riskweave.tasks.crawl.journal import open_journal
-from riskweave.tasks.crawl.procedure import STEPS, begin_crawl, crawl_plan, crawl_step
-from riskweave.tasks.ingest.forgotten import Secrets, find_secrets, load_forgotten
+from ..artifacts.files import make_folder
+from ..artifacts.manifest import write_files
+from ..artifacts.outcomes import InputError, RiskweaveError
+from ..tasks.caching import current_run
+from ..tasks.crawl.budget import describe_budget
+from ..tasks.crawl.journal import open_journal
+from ..tasks.crawl.procedure import STEPS, begin_crawl, crawl_plan, crawl_step
+from ..tasks.ingest.forgotten import Secrets, find_secrets, load_forgotten
+from .jobs.decorator import flow
+from .jobs.perform import Outcome
+from .settings import DEFAULTS, Settings
 
 
-def crawl(dataset: str, out: str, settings: Settings) -> Outcome:
+@flow
+def crawl(dataset: str, out: str, settings: Settings = DEFAULTS) -> Outcome:
     folder = make_folder(Path(dataset))
     params, secrets = begin_crawl(folder, settings.crawl), find_secrets(folder)
     run_id, plan = uuid.uuid4().hex, describe_budget(params)
     current_run().show_table("Crawl plan", [{"plan": plan}])
     try:
-        left = stage(crawl_plan, params)
+        left = crawl_plan.submit(params)
         for step in STEPS:
             arguments = dataset, step, params, read_secret, secrets, left, run_id
-            left = stage(crawl_step, *arguments, name=f"crawl_{step}")
-        current_run().settle()
+            left = crawl_step.submit(*arguments, name=f"crawl_{step}")
+        current_run().wait_for_all()
     except RiskweaveError:
         # What was paid for is usable meanwhile, and whoever opted out leaves the tables.
         tables = _tables(folder, secrets)

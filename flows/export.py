@@ -4,15 +4,13 @@ from pathlib import Path
 
 import polars as pl
 
-from riskweave.artifacts.manifest import check_files, listed_files, own_files, write_files
-from riskweave.artifacts.outcomes import InputError
-from riskweave.artifacts.run_record import RUN_RECORD, encode_record, read_record
-from riskweave.artifacts.unlisted import UNKNOWN_DATA
-from riskweave.flows.engine.stages import Run, fetch, skipped
-from riskweave.flows.inputs import Inputs, open_dataset
-from riskweave.flows.outputs import identify_data, is_result, refuse_inputs
-from riskweave.flows.settings import Settings, change_settings
-from riskweave.tasks.report.exports import (
+from ..artifacts.manifest import check_files, listed_files, own_files, write_files
+from ..artifacts.outcomes import InputError
+from ..artifacts.params import upgrade_settings
+from ..artifacts.run_record import RUN_RECORD, encode_record, read_record
+from ..artifacts.unlisted import UNKNOWN_DATA
+from ..tasks.caching import Run
+from ..tasks.report.exports import (
     describe_nodes,
     find_confirmed_accounts,
     merge_edges,
@@ -20,7 +18,11 @@ from riskweave.tasks.report.exports import (
     write_safe_csv,
     write_subject_list,
 )
-from riskweave.tasks.report.graphs import write_gexf, write_graphml
+from ..tasks.report.graphs import write_gexf, write_graphml
+from .dataset import Dataset, open_dataset
+from .jobs.outputs import identify_data, is_result, refuse_inputs
+from .jobs.overrides import change_settings
+from .settings import Settings
 
 _GRAPHS = {"gexf": write_gexf, "graphml": write_graphml}
 _LABEL_RECORDS = "ozone_labels.jsonl"
@@ -35,7 +37,7 @@ def export(
     value: str,
     verdicts: str | None,
 ) -> list[str]:
-    """Writes beside the results, and gives a line about each file."""
+    """Write the exports beside the results, and return a line about each file."""
     if not (record := read_record(out)):
         raise InputError(f"{out} has no {RUN_RECORD}: give the output folder of a run")
     if unknown := set(formats) - {"csv", "ozone", *_GRAPHS}:
@@ -47,26 +49,15 @@ def export(
     graphs = [f"network.{name}" for name in _GRAPHS if name in formats]
     check_files(out, [*files, *graphs, RUN_RECORD])
     if set(formats) - {"csv"}:
-        given = record["parameters"]
-        if not Path(dataset := dataset or given["dataset"]).exists():
-            raise InputError(
-                f"graphs and Ozone's files need the run's dataset, and {dataset} does not exist: "
-                "give it with --data (from Python, as data=), or export only csv"
-            )
-        settings = change_settings(
-            Settings(), given["settings"], {"verdicts": verdicts} if verdicts else {}
-        )
+        dataset, settings = _find_dataset(out, dataset, data if graphs else "", verdicts)
         refuse_inputs(out, [*files, *graphs], Path(dataset), settings)
-        if graphs and data and identify_data(Path(dataset), settings) != data:
-            raise InputError(
-                f"{dataset} is not the data that the results in {out} were computed from, so a "
-                "graph would mix the two: run again, give that data with --data, or export only csv"
-            )
         with Run().active():
-            inputs = open_dataset(dataset, settings)
-            files |= _graphs(inputs, tables, _GRAPHS.keys() & formats)
+            opened = open_dataset(dataset, settings)
+            if graphs:
+                network = _network(opened, tables)
+                files |= {name: _GRAPHS[name.removeprefix("network.")](*network) for name in graphs}
             if "ozone" in formats:
-                confirmed = find_confirmed_accounts(fetch(inputs.tables["labels"]))
+                confirmed = find_confirmed_accounts(opened.tables["labels"].result())
                 files["ozone_subjects.csv"] = write_subject_list(confirmed.value)
                 if labeler:
                     files[_LABEL_RECORDS] = write_label_records(confirmed.value, labeler, value)
@@ -77,6 +68,33 @@ def export(
     written = files | {RUN_RECORD: encode_record(record)}
     write_files(out, written, dict.fromkeys(files, data), remove=outdated)
     return [*(str(out / name) for name in sorted(files)), *notes]
+
+
+def read_network(out: Path, dataset: str | None) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The nodes with their results, and the edges."""
+    data, tables, _ = _read_results(out)
+    with Run().active():
+        return _network(open_dataset(*_find_dataset(out, dataset, data, None)), tables)
+
+
+def _find_dataset(
+    out: Path, dataset: str | None, fingerprint: str, verdicts: str | None
+) -> tuple[str, Settings]:
+    """The run's dataset and settings. If a `fingerprint` is given, the data must still have it."""
+    given = read_record(out)["parameters"]
+    if not Path(dataset := dataset or given["dataset"]).exists():
+        raise InputError(
+            f"graphs and Ozone's files need the run's dataset, and {dataset} does not exist: "
+            "give it with --data (from Python, as data=), or export only csv"
+        )
+    more = {"verdicts": verdicts} if verdicts else {}
+    settings = change_settings(Settings(), upgrade_settings(given["settings"]), more)
+    if fingerprint and identify_data(Path(dataset), settings) != fingerprint:
+        raise InputError(
+            f"{dataset} is not the data that the results in {out} were computed from, so a "
+            "graph would mix the two: run again, give that data with --data, or export only csv"
+        )
+    return dataset, settings
 
 
 def _read_results(out: Path) -> tuple[str, dict[str, pl.DataFrame], list[str]]:
@@ -104,9 +122,7 @@ def _spreadsheets(tables: dict[str, pl.DataFrame]) -> dict[str, bytes]:
     }
 
 
-def _graphs(i: Inputs, tables: dict[str, pl.DataFrame], formats: set[str]) -> dict[str, bytes]:
-    if not formats:
-        return {}
-    edges = _NO_EDGES if skipped(i.tables["edges"]) else merge_edges(fetch(i.tables["edges"]))
-    nodes = describe_nodes(fetch(i.users()), tables)
-    return {f"network.{name}": _GRAPHS[name](nodes, edges) for name in formats}
+def _network(data: Dataset, tables: dict[str, pl.DataFrame]) -> tuple[pl.DataFrame, pl.DataFrame]:
+    edges = data.tables["edges"]
+    nodes = describe_nodes(data.users().result(), tables)
+    return nodes, _NO_EDGES if edges.skipped() else merge_edges(edges.result())

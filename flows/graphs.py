@@ -3,68 +3,87 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from riskweave.artifacts.outcomes import InputError
-from riskweave.flows.engine.stages import Pending, fetch, skipped, stage
-from riskweave.flows.inputs import Inputs
-from riskweave.tasks.communities.hypergraph import build_hypergraph, find_relevant_paths
-from riskweave.tasks.communities.images import IMAGE_FORMATS, describe_images
-from riskweave.tasks.communities.similarity import compare_objects
-from riskweave.tasks.communities.word_graph import build_word_graph
-from riskweave.tasks.topology.coverage import find_uncovered
-from riskweave.tasks.topology.social import weigh_ties
+import numpy as np
+from scipy import sparse
 
-Graphs = dict[str, Pending]
+from ..artifacts.outcomes import InputError
+from ..tasks.caching import Future, gather
+from ..tasks.caching.decorator import Arg
+from ..tasks.communities.hypergraph import build_hypergraph, find_relevant_paths
+from ..tasks.communities.images import IMAGE_FORMATS, describe_images
+from ..tasks.communities.similarity import compare_objects
+from ..tasks.communities.word_graph import build_word_graph
+from ..tasks.inputs.inputs import model_source
+from ..tasks.topology.coverage import find_uncovered
+from ..tasks.topology.social import weigh_ties
+from .dataset import Dataset
+
+Graphs = dict[str, Future[sparse.csr_array]]
 
 
-def whole_graph(i: Inputs, name: str) -> Pending:
+def whole_graph(data: Dataset, name: str) -> Future[sparse.csr_array]:
     if name == "social":
-        return stage(weigh_ties, i.directed(), i.settings.cascade.weighted)
-    return _STAND_INS[name][1](i, None)
+        return weigh_ties.submit(data.directed(), data.settings.cascade.weighted)
+    return _STAND_INS[name][1](data, None)
 
 
-def cover_users(i: Inputs, graphs: Graphs, stand_ins: list[str]) -> Graphs | Pending:
+def cover_users(data: Dataset, graphs: Graphs, stand_ins: list[str]) -> Graphs:
     """`graphs`, then each of `stand_ins` for the users who have no tie so far.
 
-    If there is no graph at all, the result is the first one's skip, for a stage to pass on.
+    If there is no graph at all, `graphs` are returned, and pass on their skips.
     """
-    found = {name: graph for name, graph in graphs.items() if not skipped(graph)}
+    found = {name: graph for name, graph in graphs.items() if not graph.skipped()}
     for name in stand_ins:
         (table, build), uncovered = _STAND_INS[name], None
         if found:
-            uncovered = stage(find_uncovered, dict(found), i.users(), table, i.tables[table])
-        if not skipped(uncovered or i.tables[table]) and not skipped(graph := build(i, uncovered)):
+            uncovered = find_uncovered.submit(
+                gather(found), data.users(), table, data.tables[table]
+            )
+        if (
+            not (uncovered or data.tables[table]).skipped()
+            and not (graph := build(data, uncovered)).skipped()
+        ):
             found[name] = graph
-    return found or next(iter(graphs.values()))
+    return found or graphs
 
 
-def _word_graph(i: Inputs, only: Pending | None) -> Pending:
-    return stage(build_word_graph, i.stems(), i.users(), i.settings.seed, only)
+def gather_graphs(graphs: Graphs) -> Arg[dict[str, sparse.csr_array]]:
+    """The graphs that exist or, if none does, the first one's skip."""
+    if all(graph.skipped() for graph in graphs.values()):
+        return next(iter(graphs.values())).skip()
+    return gather(graphs)
 
 
-def _relevant_paths(i: Inputs, only: Pending | None) -> Pending:
-    s, interactions = i.settings, i.tables["interactions"]
+def _word_graph(data: Dataset, only: Future[np.ndarray] | None) -> Future[sparse.csr_array]:
+    return build_word_graph.submit(data.stems(), data.users(), data.settings.seed, only)
+
+
+def _relevant_paths(data: Dataset, only: Future[np.ndarray] | None) -> Future[sparse.csr_array]:
+    s, interactions = data.settings, data.tables["interactions"]
     images = (
         None
-        if skipped(interactions)
-        else stage(describe_images, _image_files(i), i.model_source(s.paths.image_encoder))
+        if interactions.skipped()
+        else describe_images.submit(_image_files(data), model_source(s.paths.image_encoder))
     )
-    similar = stage(compare_objects, interactions, i.tables["objects"], images, s.text, s.seed)
-    network = stage(build_hypergraph, i.users(), i.tables["edges"], interactions, similar)
-    return stage(find_relevant_paths, network, s.paths, s.seed, only)
+    similar = compare_objects.submit(interactions, data.tables["objects"], images, s.text, s.seed)
+    network = build_hypergraph.submit(data.users(), data.tables["edges"], interactions, similar)
+    return find_relevant_paths.submit(network, s.paths, s.seed, only)
 
 
 # The table that each is made of, and its wiring for everyone or `only` for some users.
-_STAND_INS: dict[str, tuple[str, Callable[[Inputs, Pending | None], Pending]]] = {
+_STAND_INS: dict[
+    str, tuple[str, Callable[[Dataset, Future[np.ndarray] | None], Future[sparse.csr_array]]]
+] = {
     "words": ("posts", _word_graph),
     "paths": ("interactions", _relevant_paths),
 }
 
 
-def _image_files(i: Inputs) -> dict[str, Path]:
-    if skipped(i.tables["objects"]):
+def _image_files(data: Dataset) -> dict[str, Path]:
+    if data.tables["objects"].skipped():
         return {}
-    files, folder = {}, Path(i.dataset)
-    for name, path in fetch(i.tables["objects"]).select("object_id", "path").iter_rows():
+    files, folder = {}, Path(data.path)
+    for name, path in data.tables["objects"].result().select("object_id", "path").iter_rows():
         if path.strip().rpartition(".")[2].lower() in IMAGE_FORMATS and "://" not in path:
             files[name] = file = (folder / path.strip().replace("\\", "/")).resolve()
             if not file.is_relative_to(folder) or not file.is_file():

@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
-from riskweave.flows.engine.stages import Pending, fetch, optional, stage
-from riskweave.flows.settings import Settings
-from riskweave.tasks.ingest.discover import check_file, find_sources
-from riskweave.tasks.ingest.forgotten import find_secrets
-from riskweave.tasks.ingest.schema import TABLES
-from riskweave.tasks.ingest.spellings import find_spellings, table_of
-from riskweave.tasks.ingest.tables import (
+import polars as pl
+
+from ..tasks.caching import Future, gather
+from ..tasks.ingest.discover import check_file, find_sources
+from ..tasks.ingest.forgotten import find_secrets
+from ..tasks.ingest.schema import TABLES
+from ..tasks.ingest.spellings import find_spellings, table_of
+from ..tasks.ingest.tables import (
     join_spellings,
     join_tables,
     read_exports,
@@ -17,13 +18,15 @@ from riskweave.tasks.ingest.tables import (
     sum_exported_edges,
     take_part,
 )
-from riskweave.tasks.ingest.ties import add_ties
-from riskweave.tasks.text.stems import LANGUAGES
+from ..tasks.ingest.ties import add_ties
+from ..tasks.inputs.parts import Tables
+from ..tasks.text.stems import LANGUAGES
+from .settings import Settings
 
-Tables = dict[str, Pending]
 
-
-def ingest(dataset: str, settings: Settings, labels: bool, posts: Pending | None = None) -> Tables:
+def ingest(
+    dataset: str, settings: Settings, labels: bool, posts: Future[pl.DataFrame] | None = None
+) -> Tables:
     """Without `labels`, no label is read.
 
     `posts` are some of the dataset's posts. If given, no edge comes from any other post.
@@ -31,15 +34,15 @@ def ingest(dataset: str, settings: Settings, labels: bool, posts: Pending | None
     parts = _read_parts(Path(dataset), settings, labels)
     if edges := parts.get("exported_edges"):
         exported_posts = parts["exported_posts"] if posts else None
-        parts["exported_edges"] = stage(sum_exported_edges, edges, exported_posts, posts)
+        parts["exported_edges"] = sum_exported_edges.submit(edges, exported_posts, posts)
     tables = {name: _join_parts(parts, name) for name in TABLES if labels or name != "labels"}
     tables["posts"] = posts or tables["posts"]
     if settings.data.derive_edges:
-        tables["edges"] = stage(add_ties, tables["edges"], tables["posts"], tables["users"])
+        tables["edges"] = add_ties.submit(tables["edges"], tables["posts"], tables["users"])
     return tables
 
 
-def _read_parts(dataset: Path, settings: Settings, labels: bool) -> dict[str, Pending]:
+def _read_parts(dataset: Path, settings: Settings, labels: bool) -> Tables:
     """Read each table's own files, what exports add to it, and the verdicts."""
     params = settings.data
     found, secrets = find_sources(dataset, params), find_secrets(dataset, params.pseudonymise)
@@ -54,26 +57,26 @@ def _read_parts(dataset: Path, settings: Settings, labels: bool) -> dict[str, Pe
     }
     from_exports = [f"exported_{name}" for name in exported] if found.exports else []
 
-    def take(whole: Pending, names: list[str]) -> dict[str, Pending]:
-        return {name: stage(take_part, whole, name, name=f"take_{name}") for name in names}
+    def take(whole: Future[dict[str, pl.DataFrame]], names: list[str]) -> Tables:
+        return {name: take_part.submit(whole, name, name=f"take_{name}") for name in names}
 
     if secrets:
         language = LANGUAGES.get(settings.text.language, "en")
-        whole = stage(read_protected, files, found.exports, params, language, secrets)
+        whole = read_protected.submit(files, found.exports, params, language, secrets)
         return take(whole, [*files, *from_exports])
-    parts = {n: stage(read_table, paths, n, params, name=f"read_{n}") for n, paths in files.items()}
+    parts = {n: read_table.submit(paths, n, params, name=f"read_{n}") for n, paths in files.items()}
     if from_exports:
-        parts |= take(stage(read_exports, found.exports, params), from_exports)
-    spellings = stage(find_spellings, dict(parts))
-    for name in fetch(spellings)["part"].unique(maintain_order=True):
-        parts[name] = stage(join_spellings, parts[name], name, spellings, name=f"respell_{name}")
+        parts |= take(read_exports.submit(found.exports, params), from_exports)
+    spellings = find_spellings.submit(gather(parts))
+    for name in spellings.result()["part"].unique(maintain_order=True):
+        parts[name] = join_spellings.submit(parts[name], name, spellings, name=f"respell_{name}")
     return parts
 
 
-def _join_parts(parts: dict[str, Pending], table: str) -> Pending:
+def _join_parts(parts: Tables, table: str) -> Future[pl.DataFrame]:
     own = {name: part for name, part in parts.items() if table_of(name) == table}
     # Verdicts are yet to be weighed against each other, and exported users to lose their numbers.
     if len(own) == 1 and not own.keys() & {"verdicts", "exported_users"}:
         return next(iter(own.values()))
-    name = f"{'join' if own else 'read'}_{table}"
-    return stage(join_tables, list(map(optional, own.values())), table, name=name)
+    pieces, verb = gather([part.optional() for part in own.values()]), "join" if own else "read"
+    return join_tables.submit(pieces, table, name=f"{verb}_{table}")

@@ -2,53 +2,56 @@
 
 from pathlib import Path
 
-from riskweave.artifacts.outcomes import InputError
-from riskweave.flows.engine.jobs import Outcome
-from riskweave.flows.engine.stages import Pending, fetch, stage
-from riskweave.flows.inputs import Inputs, open_dataset
-from riskweave.flows.results import gather_facts
-from riskweave.flows.settings import Settings
-from riskweave.tasks.label.labels import check_target, correct_labels, cut_scores
-from riskweave.tasks.label.rules import (
+import numpy as np
+import polars as pl
+
+from ..artifacts.outcomes import InputError
+from ..tasks.caching import Future
+from ..tasks.label.labels import check_target, correct_labels, cut_scores
+from ..tasks.label.rules import (
     keyword_share,
     read_lines,
     reference_similarity,
     sentiment_sum,
 )
+from .dataset import Dataset, open_dataset
+from .jobs.decorator import flow
+from .jobs.perform import Outcome
+from .jobs.results import gather_facts
+from .settings import DEFAULTS, Settings
 
 
-def label(dataset: str, out: str, settings: Settings) -> Outcome:
+@flow
+def label(dataset: str, out: str, settings: Settings = DEFAULTS) -> Outcome:
     params, target = settings.label, Path(out) / "labels.parquet"
     if not (params.rule or params.borderline or params.neighbours):
         raise InputError("name a rule: --keywords FILE, --reference FILE or --rule sentiment")
     check_target(target)
-    inputs = open_dataset(dataset, settings, labels=not params.rule)
-    users = inputs.users()
+    data = open_dataset(dataset, settings, labels=not params.rule)
+    users = data.users()
     labels = (
-        stage(cut_scores, _scores(inputs), users, params)
-        if params.rule
-        else inputs.tables["labels"]
+        cut_scores.submit(_scores(data), users, params) if params.rule else data.tables["labels"]
     )
-    table = fetch(stage(correct_labels, labels, inputs.tables["edges"], users, params))
+    table = correct_labels.submit(labels, data.tables["edges"], users, params).result()
     return Outcome(gather_facts(dataset, settings), {target.name: table})
 
 
-def _scores(inputs: Inputs) -> Pending:
-    params, text = inputs.settings.label, inputs.settings.text
+def _scores(data: Dataset) -> Future[np.ndarray]:
+    params, text = data.settings.label, data.settings.text
     if params.rule == "keywords":
         keywords = _read(params.keywords, "--keywords", ",;\t")
-        return stage(keyword_share, inputs.tokens(), keywords, inputs.users(), text)
+        return keyword_share.submit(data.tokens(), keywords, data.users(), text)
     if params.rule == "similarity":
         reference = _read(params.reference, "--reference", "")
-        return stage(
-            reference_similarity, inputs.user_vectors(), reference, inputs.word_vectors(), text
+        return reference_similarity.submit(
+            data.user_vectors(), reference, data.word_vectors(), text
         )
-    return stage(sentiment_sum, inputs.tables["posts"], inputs.tokens(), inputs.users())
+    return sentiment_sum.submit(data.tables["posts"], data.tokens(), data.users())
 
 
-def _read(path: str | None, option: str, separators: str) -> Pending:
+def _read(path: str | None, option: str, separators: str) -> Future[pl.DataFrame]:
     if not path or not Path(path).is_file():
         raise InputError(
             f"this rule needs {option} FILE" + (f", and {path} is no file" if path else "")
         )
-    return stage(read_lines, Path(path), separators)
+    return read_lines.submit(Path(path), separators)

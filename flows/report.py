@@ -3,71 +3,62 @@
 from dataclasses import replace
 from typing import Any
 
-from riskweave.flows.engine.jobs import fingerprint
-from riskweave.flows.engine.stages import Pending, current_run, fetch, stage
-from riskweave.flows.inputs import Inputs
-from riskweave.flows.results import Results
-from riskweave.flows.training import Detection, fit_views
-from riskweave.tasks.detect.decision import find_thresholds
-from riskweave.tasks.evaluate.trust import measure_curves
-from riskweave.tasks.report.accounts import list_accounts
-from riskweave.tasks.report.exports import write_safe_csv
-from riskweave.tasks.report.overview import gather_report
-from riskweave.tasks.report.page import render_report
-from riskweave.tasks.report.pictures import count_places, draw_network
+from ..artifacts.data import Folds
+from ..artifacts.hashing import hash_bytes
+from ..tasks.caching import Future, current_run, gather
+from ..tasks.evaluate.trust import measure_curves
+from ..tasks.fusion.decision import find_thresholds
+from ..tasks.report.accounts import list_accounts
+from ..tasks.report.card import BASELINES
+from ..tasks.report.exports import write_safe_csv
+from ..tasks.report.overview import gather_report
+from ..tasks.report.page import render_report
+from ..tasks.report.pictures import count_places, draw_network
+from ..tasks.views.catalog import VIEWS
+from .dataset import Dataset
+from .jobs.results import Results
+from .training import Detection, fit_views
 
-_BASELINES = ["post_count", "words", "profile", "peers"]
-
-
-def _measure_trust(d: Detection, folds: Pending) -> Pending:
-    """Held-out curves, beside those of simple methods on the same folds."""
-    settings = d.inputs.settings.model_copy(
-        update={"aspects": "CRS", "views": [n for n in _BASELINES if n not in d.views]}
-    )
-    others = fit_views(replace(d.inputs, settings=settings, learned={}), folds, "folds")
-    return stage(
-        measure_curves, d.verdicts, folds, {name: (d.views | others)[name] for name in _BASELINES}
-    )
+Report = Future[dict[str, Any]]
 
 
-def wire_report(i: Inputs, results: Results, detection: Detection | None) -> Pending:
+def build_report(data: Dataset, results: Results, detection: Detection | None) -> Report:
     def only(names: str) -> Results:
-        return {
-            name: table for name, table in (results | i.tables).items() if name in names.split()
-        }
+        return {n: table for n, table in (results | data.tables).items() if n in names.split()}
 
+    s, users = data.settings, data.users()
     about = only("scores communities influencers reach")
-    parts = only("community_summary influencers convergence reviews changes drift")
-    parts |= only("criteria criteria_over_time")
+    parts: dict[str, Future[Any]] = {
+        **only("community_summary influencers convergence reviews changes drift"),
+        **only("criteria criteria_over_time"),
+    }
     if detection:
-        budget = i.settings.decision.review_budget
-        parts["thresholds"] = stage(find_thresholds, detection.risks(), budget)
-        parts |= {"trust": _measure_trust(detection, detection.folds)} if detection.folds else {}
-    parts["accounts"] = stage(
-        list_accounts,
-        i.users(),
-        about | only("evidence criteria criteria_posts reviews changes posts"),
-        i.settings.seed,
-    )
+        parts["thresholds"] = find_thresholds.submit(detection.risks(), s.decision.review_budget)
+    if detection and detection.folds:
+        parts["trust"] = _compare_with_baselines(detection, detection.folds)
+    shown = about | only("evidence criteria criteria_posts reviews changes posts")
+    parts["accounts"] = list_accounts.submit(users, gather(shown), s.seed)
     if "communities" in results:
-        parts["network"] = stage(
-            draw_network,
-            i.users(),
-            i.social_graph(),
-            about | only("community_summary"),
-            i.settings.seed,
-        )
-    parts["map"] = stage(count_places, i.places())
-    return stage(
-        gather_report, i.users(), only("posts edges interactions"), results.get("scores"), parts
-    )
+        drawn = gather(about | only("community_summary"))
+        parts["network"] = draw_network.submit(users, data.social_graph(), drawn, s.seed)
+    parts["map"] = count_places.submit(data.places())
+    views = {name: view.description for name, view in s.chosen_views().items()}
+    tables = only("posts edges interactions")
+    return gather_report.submit(users, gather(tables), results.get("scores"), gather(parts), views)
+
+
+def _compare_with_baselines(d: Detection, folds: Future[Folds]) -> Future[dict[str, Any]]:
+    """Held-out curves, beside those of simple methods on the same folds."""
+    lacking = [VIEWS[name] for name in BASELINES if name not in d.views]
+    views = d.views | fit_views(replace(d.data, learned={}), lacking, folds, nested=False)
+    return measure_curves.submit(d.fused, folds, gather({name: views[name] for name in BASELINES}))
 
 
 def report_files(
-    dataset: str, report: Pending, files: dict[str, Any], facts: dict[str, Any]
+    dataset: str, report: Report, files: dict[str, Any], facts: dict[str, Any]
 ) -> dict[str, bytes]:
-    content, run = fetch(report), current_run()
-    page = {"report.html": render_report(content, facts, fingerprint(dataset.encode())[:16])}
+    content, run = report.result(), current_run()
+    page = {"report.html": render_report(content, facts, hash_bytes(dataset.encode())[:16])}
     if (scores := files.get("scores.parquet")) is None:
         return page
     counts = {"scored": len(scores), "flagged": (scores["label"] == "risky").sum()}

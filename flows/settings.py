@@ -1,130 +1,120 @@
-"""Everything that a user can set, gathered from the stages that read it."""
+"""Everything that a user can set, gathered from the tasks that read it."""
 
-import tomllib
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import Field, ValidationError
+from pydantic import Field, create_model
 
-from riskweave.artifacts.outcomes import InputError
-from riskweave.artifacts.params import Params
-from riskweave.tasks.communities.hypergraph import PathParams
-from riskweave.tasks.communities.params import CnnParams, CommunityParams
-from riskweave.tasks.context.lexicon import ContextParams
-from riskweave.tasks.crawl.platform import CrawlParams
-from riskweave.tasks.detect.boosting import BoostingParams
-from riskweave.tasks.detect.decision import DecisionParams
-from riskweave.tasks.detect.folds import FEWEST_FOLDS
-from riskweave.tasks.detect.forest import ForestParams, TreeParams
-from riskweave.tasks.detect.fusion import FusionParams
-from riskweave.tasks.detect.perceptron import TrainingParams
-from riskweave.tasks.detect.sage import SageParams
-from riskweave.tasks.detect.terms import TermParams
-from riskweave.tasks.evaluate.params import EvaluationParams
-from riskweave.tasks.influence.network import CascadeParams, InfluenceParams
-from riskweave.tasks.influence.swarm import SwarmParams
-from riskweave.tasks.ingest.schema import DataParams
-from riskweave.tasks.ingest.streams import read_text
-from riskweave.tasks.label.labels import LabelParams
-from riskweave.tasks.spatial.graph import SpatialParams
-from riskweave.tasks.text.encoder import EncoderParams
-from riskweave.tasks.text.stems import TextParams
-from riskweave.tasks.text.word2vec import Word2VecParams
-from riskweave.tasks.topology.reduction import ReductionParams
+from ..artifacts.outcomes import InputError
+from ..artifacts.params import Params
+from ..tasks.communities.hypergraph import PathParams
+from ..tasks.communities.params import CnnParams, CommunityParams
+from ..tasks.context.lexicon import ContextParams
+from ..tasks.crawl.platform import CrawlParams
+from ..tasks.evaluate.params import EvaluationParams
+from ..tasks.fusion.additive import MOST_VIEWS, Additive
+from ..tasks.fusion.base import DEFAULT_FUSION, FusionParams
+from ..tasks.fusion.decision import DecisionParams
+from ..tasks.fusion.methods import BASELINES, DETECTORS, Method
+from ..tasks.influence.network import CascadeParams, InfluenceParams
+from ..tasks.influence.swarm import SwarmParams
+from ..tasks.ingest.schema import DataParams
+from ..tasks.inputs.settings import InputSettings
+from ..tasks.label.labels import LabelParams
+from ..tasks.views.base import View
+from ..tasks.views.catalog import SETTINGS, VIEWS
+from ..tasks.views.estimator import EstimatorParams, estimator_view
 
-SETTINGS_FILE = "riskweave.toml"
+S = TypeVar("S", bound=Params)
 _NOT_OF_MODELS = """description labels verdicts since data evaluation label communities paths cnn
 cascade influence swarm context crawl part_mb"""
 
 
-class Settings(Params):
+def _with_view_settings(base: type[S]) -> type[S]:
+    """Add the tables that the views declare in their own files."""
+    tables: dict[str, Any] = {
+        name: (type(table.default), Field(table.default, description=table.description))
+        for name, table in sorted(SETTINGS.items())
+    }
+    return create_model(base.__name__, __base__=base, __module__=__name__, **tables)
+
+
+@_with_view_settings
+class Settings(InputSettings):
     description: str = ""
     """Shown at the top of the report and the summary."""
     method: str = "weave"
-    views: list[str] = Field([], max_length=12)
+    """The detector: weave, huri, sairus or immense."""
+    views: list[str] = []
     """Views to use in place of the method's own."""
+    more_views: list[str] = []
+    """Views to use besides the method's own."""
+    estimators: dict[str, EstimatorParams] = {}
+    """The views that a script has passed. riskweave fills this in."""
     aspects: str = Field("CRS", pattern="^[CRS]{1,3}$")
-    """The views to use: Content, Relations, Space."""
-    seed: int = Field(0, ge=0, lt=2**32)
-    folds: int = Field(5, ge=FEWEST_FOLDS, le=20)
+    """The kinds of view to use: Content, Relations, Space."""
     labels: str | None = None
     """A labels file to use in place of the dataset's own."""
     verdicts: str | None = None
     """A file of verdicts from the report, on top of the labels."""
     since: str | None = None
     """An earlier scoring's output folder, to say what changed."""
-    part_mb: float = Field(64, ge=0.01)
-    """A dataset of more than twice this many megabytes is worked on in parts of this size."""
     data: DataParams = DataParams()
-    text: TextParams = TextParams()
-    terms: TermParams = TermParams()
-    words: TermParams = TermParams(freedom=10, leaning=False)
-    """Plain TF-IDF, so that this view errs otherwise than the one of single posts."""
-    encoder: EncoderParams = EncoderParams()
-    boosting: BoostingParams = BoostingParams()
-    word2vec: Word2VecParams = Word2VecParams()
-    reduction: ReductionParams = ReductionParams()
-    spatial: SpatialParams = SpatialParams()
-    autoencoder: TrainingParams = TrainingParams()
-    sage: SageParams = SageParams()
-    tree: TreeParams = TreeParams()
-    forest: ForestParams = ForestParams()
-    fusion: FusionParams = FusionParams()
+    """How the dataset's files are read."""
+    fusion: FusionParams = DEFAULT_FUSION
+    """The network that fuses the views of HURI, SAIRUS and IMMENSE."""
     decision: DecisionParams = DecisionParams()
+    """Which accounts are flagged."""
     evaluation: EvaluationParams = EvaluationParams()
+    """What `evaluate` compares, and how it splits the users."""
     label: LabelParams = LabelParams()
+    """The rules of `label`."""
     communities: CommunityParams = CommunityParams()
+    """How communities are found."""
     paths: PathParams = PathParams()
+    """The relevant paths between users in the hypergraph."""
     cnn: CnnParams = CnnParams()
+    """The convolutional network that infers known groups."""
     cascade: CascadeParams = CascadeParams()
+    """How a message spreads."""
     influence: InfluenceParams = InfluenceParams()
+    """How influencers are chosen."""
     swarm: SwarmParams = SwarmParams()
+    """The particle swarm of the methods `pso` and `memetic`."""
     context: ContextParams = ContextParams()
+    """The criteria and the social personality graph."""
     crawl: CrawlParams = CrawlParams()
+    """What a crawl collects."""
+
+    def chosen_method(self) -> Method:
+        """A detector, or a single view, whose order the additive fusion keeps and calibrates."""
+        if self.method in DETECTORS:
+            return DETECTORS[self.method]
+        if not (single := self._known_views().get(self.method)):
+            names = ", ".join([*DETECTORS, *BASELINES])
+            raise InputError(f"there is no method {self.method!r}: choose from {names}")
+        return Method([single.name], Additive, single.inductive)
+
+    def chosen_views(self) -> dict[str, View]:
+        known, names = self._known_views(), self.chosen_method().views
+        names = [*(self.views or names), *self.more_views]
+        if unknown := set(names) - known.keys():
+            raise InputError(f"there is no view {min(unknown)!r}: choose from {', '.join(known)}")
+        wanted = (known[name] for name in names if name != "meaning" or self.encoder.model)
+        chosen = {view.name: view for view in wanted if view.aspect in self.aspects}
+        if len(chosen) > MOST_VIEWS:
+            raise InputError(f"at most {MOST_VIEWS} views can be fused, not {len(chosen)}")
+        return chosen
 
     def of_model(self) -> dict[str, Any]:
         """The settings that a saved model keeps: none about particular files or one review."""
         passing = dict.fromkeys(_NOT_OF_MODELS.split(), True)
-        return self.model_dump(mode="json", exclude={**passing, "decision": {"review_budget"}})
+        within = {"decision": {"review_budget"}, "word2vec": {"pretrained"}}
+        return self.model_dump(mode="json", exclude={**passing, **within})
+
+    def _known_views(self) -> dict[str, View]:
+        if taken := self.estimators.keys() & {*VIEWS, *DETECTORS}:
+            raise InputError(f"riskweave has a view or method {min(taken)!r}: choose another name")
+        return VIEWS | {name: estimator_view(name, own) for name, own in self.estimators.items()}
 
 
-def read_settings(path: Path) -> dict[str, Any]:
-    try:
-        return parse_settings(read_text(path), str(path))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-
-
-def parse_settings(text: str, origin: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{origin}: {error}") from error
-
-
-def change_settings(settings: Settings, *changes: Mapping[str, Any]) -> Settings:
-    """Keys may be nested or dotted: ``{"fusion": {"hidden": 5}}`` or ``{"fusion.hidden": 5}``."""
-    # A crawl inherits what is not asked for, so it must know what was, even if that is the default.
-    values = settings.model_dump() | {"crawl": settings.crawl.model_dump(exclude_unset=True)}
-    for change in changes:
-        _merge(values, change)
-    try:
-        return Settings.model_validate(values)
-    except ValidationError as error:
-        first = error.errors()[0]
-        why = "there is no such setting" if first["type"] == "extra_forbidden" else first["msg"]
-        raise InputError(f"setting {'.'.join(map(str, first['loc']))}: {why}") from None
-
-
-def _merge(values: dict[str, Any], change: Mapping[str, Any]) -> None:
-    for key, value in change.items():
-        name, _, rest = key.partition(".")
-        if name == "grid":  # its keys are dotted settings themselves
-            values[name] = values.get(name, {}) | {rest: value} if rest else value
-        elif rest or isinstance(value, Mapping):
-            if not isinstance(values.get(name), dict):
-                values[name] = {}
-            _merge(values[name], {rest: value} if rest else value)
-        else:
-            values[name] = value
+DEFAULTS = Settings()

@@ -1,90 +1,150 @@
 """The jobs that keep one dataset's results current, in folders side by side.
 
 ``run`` has the last full run, ``model`` the current model and ``score`` the last scoring.
+``models`` keeps each model that was replaced, and ``changes`` what each scoring changed.
 """
 
+from datetime import UTC, datetime
 from pathlib import Path
 
-from riskweave.artifacts.codec import encode
-from riskweave.artifacts.manifest import write_files
-from riskweave.artifacts.model_folder import MODEL_FILE, read_model
-from riskweave.flows.crawl import crawl
-from riskweave.flows.detect import run, score
-from riskweave.flows.engine.jobs import Outcome
-from riskweave.flows.engine.stages import Pending, current_run, fetch, skipped, stage
-from riskweave.flows.inputs import Inputs, open_dataset
-from riskweave.flows.methods import METHODS
-from riskweave.flows.requests import for_scoring
-from riskweave.flows.settings import Settings, change_settings
-from riskweave.flows.training import apply, bundle, label_folds, train, without_users
-from riskweave.tasks.evaluate.gate import hold_out_for_good, judge_challenger
+import polars as pl
 
-CURRENT, TWIN = "model", "twin.safetensors"
+from ..artifacts.codec import encode
+from ..artifacts.data import FusedScores
+from ..artifacts.files import write_atomically
+from ..artifacts.home import temporary_folder
+from ..artifacts.locks import locked
+from ..artifacts.manifest import check_files, write_files
+from ..artifacts.model_folder import MODEL_FILE
+from ..artifacts.models import Model
+from ..tasks.caching import Future, current_run
+from ..tasks.evaluate.gate import choose_holdout, compare_models
+from ..tasks.fusion.model import read_model
+from .crawl import crawl
+from .dataset import Dataset, open_dataset
+from .detect import run, score
+from .jobs.decorator import flow, wiring_of
+from .jobs.outputs import MODEL_FILES
+from .jobs.overrides import change_settings
+from .jobs.perform import Outcome
+from .jobs.saved_model import for_scoring
+from .settings import DEFAULTS, Settings
+from .training import apply, bundle, train, without_users
+
+CURRENT, HOLDOUT_MODEL = "model", "twin.safetensors"
+_REPLACED, _CHANGES = "models", "changes"
 
 
-def retrain(dataset: str, out: str, settings: Settings) -> Outcome:
+@flow
+def retrain(dataset: str, out: str, settings: Settings = DEFAULTS) -> Outcome:
     """A full run, whose model becomes the current one if it is no worse.
 
-    Both have learned from the labels, so their twins are compared: the same models, trained
-    without a fixed fifth of the users.
+    Both have learned from the labels, so their holdout models are compared instead. Those are
+    trained in the same way, without a fixed fifth of the users.
     """
-    outcome, current = run(dataset, out, settings), Path(out).parent / CURRENT
+    check_files(current := Path(out).parent / CURRENT, [*MODEL_FILES, HOLDOUT_MODEL])
+    outcome = wiring_of(run)(dataset, out, settings)
     if not (saved := {Path(n).name: c for n, c in outcome.files.items() if n.startswith("model/")}):
         return outcome
-    i = open_dataset(dataset, settings)
-    held = stage(hold_out_for_good, i.tables["labels"])
-    twin, old = _train_twin(i, held), current / TWIN
+    data = open_dataset(dataset, settings)
+    held = choose_holdout.submit(data.tables["labels"])
+    holdout_model, old = _train_holdout_model(data, held), current / HOLDOUT_MODEL
     if not (current / MODEL_FILE).is_file():
         promote, note = True, "this is the first model, so it is the current one"
     elif not old.is_file():
         promote, note = True, "the current model has no held-out figures, so this one replaces it"
-    elif twin is None:
+    elif holdout_model is None:
         promote, note = (
             False,
             "this model cannot be tested on unseen users, so the current one stays",
         )
     else:
-        rivals = [_try(dataset, settings, stage(read_model, old)), _try(dataset, settings, twin)]
-        promote, note = fetch(stage(judge_challenger, *rivals, i.users(), i.tables["labels"], held))
+        rivals = (
+            _score_with(dataset, settings, read_model.submit(old)),
+            _score_with(dataset, settings, holdout_model),
+        )
+        promote, note = compare_models.submit(
+            *rivals, data.users(), data.tables["labels"], held
+        ).result()
     outcome.facts |= {"promoted": promote, "notes": [*outcome.facts["notes"], note]}
     if promote:
-        saved |= {TWIN: encode(fetch(twin))} if twin else {}
+        saved |= {HOLDOUT_MODEL: encode(holdout_model.result())} if holdout_model else {}
         outcome.files |= {f"../{CURRENT}/{name}": content for name, content in saved.items()}
+        replaced, kept = read_model_folder(current), f"../{_REPLACED}/{_timestamp()}"
+        if replaced and replaced[MODEL_FILE] != saved[MODEL_FILE]:
+            # First, so that a run which is killed while it writes has not lost this model.
+            outcome.files = {f"{kept}/{n}": c for n, c in replaced.items()} | outcome.files
     return outcome
 
 
-def rescore(dataset: str, out: str, settings: Settings) -> Outcome:
+@flow
+def rescore(dataset: str, out: str, settings: Settings = DEFAULTS) -> Outcome:
     """Scores with the current model, and says what changed. If there is none, one is trained."""
-    folder = Path(out)
-    model = folder.parent / CURRENT / MODEL_FILE
-    if trained := not model.is_file():
-        fetch(open_dataset(dataset, settings).tables["labels"])
-        first = retrain(dataset, out, settings)
-        write_files(
-            folder,
-            {name: content for name, content in first.files.items() if name.startswith("../")},
-        )
-    since = {"since": out} if (folder / "scores.parquet").is_file() else {}
-    outcome = score(dataset, out, for_scoring(model, change_settings(settings, since)), str(model))
-    return Outcome(outcome.facts | {"trained": trained}, outcome.files)
+    model = Path(out).parent / CURRENT / MODEL_FILE
+    if model.is_file():
+        outcome = _score_since_last(dataset, out, settings, model)
+    else:
+        open_dataset(dataset, settings).tables["labels"].result()
+        first = wiring_of(retrain)(dataset, out, settings).files
+        # The model becomes current together with the scores, so a failed run leaves none behind.
+        with temporary_folder() as folder:
+            write_atomically(folder / MODEL_FILE, first[f"../{CURRENT}/{MODEL_FILE}"])
+            outcome = _score_since_last(dataset, out, settings, folder / MODEL_FILE)
+        outcome.files |= {
+            name: content for name, content in first.items() if name.startswith("../")
+        }
+        outcome.facts["trained"] = True
+    outcome.facts["parameters"]["model"] = str(model)
+    return outcome
 
 
-def recrawl(dataset: str, out: str, settings: Settings) -> Outcome:
-    write_files(Path(dataset), crawl(dataset, dataset, settings).files)
-    return rescore(dataset, out, settings)
+@flow
+def recrawl(dataset: str, out: str, settings: Settings = DEFAULTS) -> Outcome:
+    write_files(Path(dataset), wiring_of(crawl)(dataset, dataset, settings).files)
+    return wiring_of(rescore)(dataset, out, settings)
 
 
-def _train_twin(i: Inputs, held: Pending) -> Pending | None:
-    if not METHODS[i.settings.method].inductive or skipped(held):
+def read_model_folder(folder: Path) -> dict[str, bytes]:
+    """The files of the model in `folder`, if there is one."""
+    if not (folder / MODEL_FILE).is_file():
+        return {}
+    with locked(folder, shared=True):
+        paths = (folder / name for name in (*MODEL_FILES, HOLDOUT_MODEL))
+        return {path.name: path.read_bytes() for path in paths if path.is_file()}
+
+
+def _score_since_last(dataset: str, out: str, settings: Settings, model: Path) -> Outcome:
+    since = {"since": out} if (Path(out) / "scores.parquet").is_file() else {}
+    used = for_scoring(model, change_settings(settings, since))
+    outcome = wiring_of(score)(dataset, out, str(model), used)
+    outcome.facts |= {
+        "trained": False,
+        "parameters": {"dataset": dataset, "out": out, "settings": used},
+    }
+    if (changes := outcome.files.get("changes.parquet")) is not None:
+        changed = changes.filter(pl.col("newly_flagged") | pl.col("change").ne_missing(0))
+        if len(changed):
+            outcome.files = {f"../{_CHANGES}/{_timestamp()}.parquet": changed} | outcome.files
+    return outcome
+
+
+def _timestamp() -> str:
+    return f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}"
+
+
+def _train_holdout_model(data: Dataset, held: Future[pl.DataFrame]) -> Future[Model] | None:
+    if not data.settings.chosen_method().inductive or held.skipped():
         return None
-    rest = without_users(i, held)
-    twin = bundle(train(rest, label_folds(rest), "folds", portable_only=True))
-    current_run().settle()
-    return None if skipped(twin) else twin
+    rest = without_users(data, held)
+    holdout_model = bundle(train(rest, nested=False))
+    current_run().wait_for_all()
+    return None if holdout_model.skipped() else holdout_model
 
 
-def _try(dataset: str, settings: Settings, twin: Pending) -> Pending:
+def _score_with(
+    dataset: str, settings: Settings, holdout_model: Future[Model]
+) -> Future[FusedScores]:
     trained = change_settings(
-        Settings(), fetch(twin).settings, {"data": settings.data.model_dump()}
+        Settings(), holdout_model.result().settings, {"data": settings.data.model_dump()}
     )
-    return apply(open_dataset(dataset, trained, model=twin), twin).verdicts
+    return apply(open_dataset(dataset, trained, model=holdout_model), holdout_model).fused

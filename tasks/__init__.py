@@ -1,1 +1,1 @@
-"""Algorithms as plain functions over arrays and tables, free of Prefect and Dask."""
+"""The algorithms, as cached tasks over arrays and tables."""

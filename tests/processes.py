@@ -6,9 +6,24 @@ from contextlib import closing, suppress
 from sqlite3 import connect
 
 import httpx
+import polars as pl
 import psutil
 
+from riskweave.tasks.ingest.synthetic import generate_network
+
 SMALL = ["--folds", "3", "--set", "views=['words', 'peers']"]
+QUICK = 'folds = 3\nviews = ["words"]\ninfluence.simulations = 100\nword2vec.epochs = 1\n'
+MARK = "-private"
+
+
+def define(folder, name, users, more=""):
+    """A small dataset whose every id ends in `MARK`, and its definition."""
+    tables = generate_network(users, seed=users)
+    (folder / name).mkdir(parents=True, exist_ok=True)
+    for table in ("posts", "edges", "labels"):
+        marked = tables[table].with_columns(pl.col("^(user_id|source|target)$") + MARK)
+        marked.write_parquet(folder / name / f"{table}.parquet")
+    (folder / f"{name}.toml").write_text(f'source = "{name}"\n{QUICK}{more}')
 
 
 def eventually(condition, seconds=90):
@@ -63,11 +78,17 @@ class Api:
             "/task_runs/filter", task_runs={"state": {"name": {"any_": [state]}}}, **within
         )
 
-    def start(self, flow, dataset, **parameters):
-        deployment = self.client.get(f"/deployments/name/riskweave-{flow}/{dataset}").json()
-        return self.post(f"/deployments/{deployment['id']}/create_flow_run", parameters=parameters)[
-            "id"
-        ]
+    def runs(self, dataset, *states):
+        named = {"flow_runs": {"state": {"name": {"any_": states}}}} if states else {}
+        return self.post("/flow_runs/filter", deployments={"name": {"any_": [dataset]}}, **named)
+
+    def deployment(self, flow, dataset):
+        """Its id, or None."""
+        return self.client.get(f"/deployments/name/riskweave-{flow}/{dataset}").json().get("id")
+
+    def start(self, flow, dataset, /, **parameters):
+        path = f"/deployments/{self.deployment(flow, dataset)}/create_flow_run"
+        return self.post(path, parameters=parameters)["id"]
 
     def ended(self, run):
         def end():

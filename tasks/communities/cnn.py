@@ -11,14 +11,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import sparse
 
-from riskweave.artifacts.data import Communities
-from riskweave.tasks.communities.groups import CANDIDATES, complete_groups
-from riskweave.tasks.communities.louvain import modularity_communities
-from riskweave.tasks.communities.params import CnnParams
-from riskweave.tasks.kernels import kernel
-from riskweave.tasks.matrices import either_way, reciprocal, scale_rows
-from riskweave.tasks.ranking import top_columns
-from riskweave.tasks.shuffling import largest_first
+from ...artifacts.data import Communities
+from ..caching import cached_task
+from ..numerics.kernels import kernel
+from ..numerics.matrices import either_way, reciprocal, scale_rows
+from ..numerics.ranking import top_columns
+from ..numerics.shuffling import largest_first
+from .groups import CANDIDATES, complete_groups
+from .louvain import modularity_communities
+from .params import CnnParams
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -26,13 +27,17 @@ if TYPE_CHECKING:
 _BATCH, _LEAST_STEPS, _DECAY = 128, 150, 2.0
 
 
+@cached_task
 def convolve_groups(
     given: Communities, paths: sparse.csr_array, params: CnnParams, seed: int
 ) -> Communities:
-    """Users are first ordered by Louvain community, so that a kernel covers related users."""
+    """Infer the unknown users' groups with the paper's convolutional network.
+
+    Users are first ordered by Louvain community, so that a kernel covers related users.
+    """
     import torch
 
-    from riskweave.tasks.tensors import pick_device, to_array, to_tensor
+    from ..numerics.tensors import pick_device, to_array, to_tensor
 
     device, rng = pick_device(), np.random.default_rng(seed)
     order = largest_first(-modularity_communities(either_way(paths), seed, 3.0), seed)
@@ -46,7 +51,7 @@ def convolve_groups(
     ]
     weights = [to_tensor(part.astype(np.float32), device).requires_grad_() for part in start]
     decays = [{"params": [w], "weight_decay": _DECAY * (w.ndim == 2)} for w in weights]
-    optimiser = torch.optim.AdamW(decays, params.rate, fused=True)
+    optimiser = torch.optim.AdamW(decays, params.learning_rate, fused=True)
     known = np.flatnonzero(given.known)
     batches = math.ceil(len(known) / _BATCH)
     for _ in range(max(params.epochs, _LEAST_STEPS // batches)):
@@ -68,7 +73,7 @@ def convolve_groups(
 
 
 def image_side(users: int, params: CnnParams) -> int:
-    """Zeros pad the square, so that pooling drops no user."""
+    """The side of the square image of a row. Zeros pad it, so that pooling drops no user."""
     return pooled_side(users, params) * params.pool_size + params.kernel_size - 1
 
 
@@ -78,10 +83,10 @@ def pooled_side(users: int, params: CnnParams) -> int:
 
 
 def apply_network(rows: sparse.csr_array, weights: list["Tensor"], params: CnnParams) -> "Tensor":
-    """Rows x groups. `weights` are the kernels, their biases, the dense layer and its biases."""
+    """Score each row for each group. `weights` are those of the kernels and the dense layer."""
     import torch
 
-    from riskweave.tasks.tensors import to_tensor
+    from ..numerics.tensors import to_tensor
 
     kernels, bias, dense, offset = weights
     size, pool, users = params.kernel_size, params.pool_size, rows.shape[1]

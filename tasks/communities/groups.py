@@ -4,15 +4,17 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from riskweave.artifacts.data import Communities
-from riskweave.tasks.ingest.users import positions
-from riskweave.tasks.matrices import count_pairs, scale_rows
-from riskweave.tasks.ranking import top_entries
+from ...artifacts.data import Communities
+from ..caching import cached_task
+from ..ingest.users import positions
+from ..numerics.matrices import count_pairs, scale_rows
+from ..numerics.ranking import top_entries
 
 CANDIDATES = 12
 """The groups per user that a method gives a probability for."""
 
 
+@cached_task
 def index_groups(groups: pl.DataFrame, users: pl.Series) -> Communities:
     names = groups["group"].unique().sort()
     at = positions(groups["user_id"], users), positions(groups["group"], names)

@@ -7,11 +7,12 @@ import polars as pl
 from pydantic import Field, PositiveFloat, PositiveInt
 from scipy import sparse
 
-from riskweave.artifacts.data import Hypergraph
-from riskweave.artifacts.outcomes import InputError, Skip
-from riskweave.artifacts.params import Params
-from riskweave.tasks.ingest.users import positions
-from riskweave.tasks.matrices import (
+from ...artifacts.data import Hypergraph
+from ...artifacts.outcomes import InputError, Skip
+from ...artifacts.params import Params
+from ..caching import cached_task
+from ..ingest.users import positions
+from ..numerics.matrices import (
     binary,
     count_pairs,
     either_way,
@@ -20,7 +21,7 @@ from riskweave.tasks.matrices import (
     reciprocal,
     with_values,
 )
-from riskweave.tasks.products import strongest_products
+from ..numerics.products import strongest_products
 
 
 class PathParams(Params):
@@ -36,13 +37,17 @@ class PathParams(Params):
     """A Hugging Face name or a folder. Images are encoded on this machine."""
 
 
+@cached_task
 def build_hypergraph(
     users: pl.Series,
     edges: pl.DataFrame | None,
     interactions: pl.DataFrame | None,
     similar: pl.DataFrame | None,
 ) -> Hypergraph:
-    """Interactions that differ only in `target` are one hyperarc, to the object and all targets."""
+    """Join users and objects by their edges, interactions and similarities.
+
+    Interactions that differ only in `target` are one hyperarc, to the object and all targets.
+    """
     if edges is None and interactions is None:
         raise Skip("the dataset has no edges or interactions table")
     objects = pl.Series("object_id", [], pl.String)
@@ -77,10 +82,13 @@ def build_hypergraph(
     )
 
 
+@cached_task
 def find_relevant_paths(
     network: Hypergraph, params: PathParams, seed: int, only: np.ndarray | None = None
 ) -> sparse.csr_array:
-    """Users x users: exp(sigma (1 - s w)), for the shortest relevant path's length s and weight w.
+    """Weigh each pair of users by the shortest relevant path between them.
+
+    Users x users: exp(sigma (1 - s w)), for the shortest relevant path's length s and weight w.
 
     A path weighs as its weakest hyperarc: a similarity its cosine, any other 1. A step from an
     object to a similar one adds no length, or the default length of 2 could never use it.

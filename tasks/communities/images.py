@@ -5,17 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from riskweave.artifacts.outcomes import InputError, Skip
-from riskweave.tasks.matrices import unit_rows
-from riskweave.tasks.pretrained import load_pretrained
-from riskweave.tasks.threads import map_threads
+from ...artifacts.outcomes import InputError, Skip
+from ..caching import cached_task
+from ..numerics.matrices import unit_rows
+from ..numerics.threads import map_threads
+from ..text.pretrained import load_pretrained
 
 IMAGE_FORMATS = {"jpg": "JPEG", "jpeg": "JPEG", "png": "PNG", "gif": "GIF", "webp": "WEBP"}
 _BATCH, _SIDE, _LEVELS = 16, 12, 4
 
 
+@cached_task
 def describe_images(files: dict[str, Path], encoder: Path | str | None) -> dict[str, Any]:
-    """`files` are by object id. Without an `encoder`, only copies and look-alikes come close."""
+    """Compute a vector for each image.
+
+    `files` are by object id. Without an `encoder`, only copies and look-alikes come close.
+    """
     if not files:
         raise Skip("no object has an image file")
     paths = list(files.values())
@@ -24,7 +29,7 @@ def describe_images(files: dict[str, Path], encoder: Path | str | None) -> dict[
     prepare, network = load_pretrained(encoder, "AutoImageProcessor")
     import torch
 
-    from riskweave.tasks.tensors import to_array
+    from ..numerics.tensors import to_array
 
     def encode(at: int) -> np.ndarray:
         inputs = prepare([_open(path) for path in paths[at : at + _BATCH]], return_tensors="pt")

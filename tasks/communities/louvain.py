@@ -8,10 +8,10 @@ if a neighbour has moved. One thread works, so a seed fixes the result.
 import numpy as np
 from scipy import sparse
 
-from riskweave.tasks.gather import prefetch
-from riskweave.tasks.kernels import kernel
-from riskweave.tasks.matrices import plain_parts
-from riskweave.tasks.shuffling import largest_first, shuffle_rows
+from ..numerics.kernels import kernel
+from ..numerics.matrices import plain_parts
+from ..numerics.neighbour_sums import prefetch
+from ..numerics.shuffling import largest_first, shuffle_rows
 
 _LEAST_GAIN = 1e-12
 _PASSES, _WORTH_A_PASS = 4, 1e-3
@@ -20,7 +20,9 @@ _PASSES, _WORTH_A_PASS = 4, 1e-3
 def modularity_communities(
     graph: sparse.csr_array, seed: int, resolution: float = 1.0, refine: bool = False
 ) -> np.ndarray:
-    """Each node's community, numbered from the largest. `graph` is symmetric. `refine` is Leiden.
+    """Find communities by Louvain's method, or by Leiden's.
+
+    Each node's community, numbered from the largest. `graph` is symmetric. `refine` is Leiden.
 
     A further pass starts from the last one's result, and frees nodes that were merged too early.
     """
@@ -37,7 +39,7 @@ def modularity_communities(
 
 
 def modularity(graph: sparse.csr_array, community: np.ndarray, resolution: float = 1.0) -> float:
-    """iRadical's equation 3.1."""
+    """The modularity of a partition (iRadical, equation 3.1)."""
     inside = np.repeat(community, np.diff(graph.indptr)) == community[graph.indices]
     totals = np.bincount(community, graph.sum(axis=1))
     whole = totals.sum()
@@ -85,7 +87,10 @@ def _move(
     bound: np.ndarray,
     only_loners: bool,
 ) -> np.ndarray:
-    """Nodes move within their `bound`. With `only_loners`, a node with company stays."""
+    """Move each node to the neighbouring community that raises modularity most.
+
+    Nodes move within their `bound`. With `only_loners`, a node with company stays.
+    """
     count = len(order)
     total, size = np.zeros(count), np.zeros(count, np.int32)
     for node in range(count):
@@ -149,7 +154,7 @@ def _merge(
     by_part: np.ndarray,
     parts: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The graph between parts, without loops: those only count towards strength."""
+    """Collapse each part to a node. Loops are left out, as they only count towards strength."""
     starts, slot = np.zeros(parts + 1, np.int64), np.full(parts, -1, np.int64)
     ends, sums = np.empty(len(indices), np.int32), np.empty(len(indices), np.float32)
     filled = 0

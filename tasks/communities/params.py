@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from riskweave.artifacts.params import Params
+from ...artifacts.params import Params
 
 GROUP_METHODS = ("stack", "cnn")
 """The methods that learn from the groups table."""
@@ -21,7 +21,12 @@ class CommunityParams(Params):
 
 class CnnParams(Params):
     kernels: PositiveInt = 10
+    """The number of convolution kernels."""
     kernel_size: int = Field(3, ge=1, le=7)
+    """The side of a kernel."""
     pool_size: int = Field(2, ge=1, le=7)
+    """The side of a max-pooling cell."""
     epochs: PositiveInt = 8
-    rate: PositiveFloat = 0.003
+    """Passes over the known users."""
+    learning_rate: PositiveFloat = 0.003
+    """Adam's learning rate."""

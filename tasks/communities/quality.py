@@ -6,18 +6,20 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from riskweave.artifacts.data import Communities
-from riskweave.artifacts.outcomes import InputError
-from riskweave.tasks.communities.groups import CANDIDATES, as_communities
-from riskweave.tasks.communities.summary import memberships
-from riskweave.tasks.matrices import binary, count_pairs, keep_rows
-from riskweave.tasks.ranking import top_entries
+from ...artifacts.data import Communities
+from ...artifacts.outcomes import InputError
+from ..caching import cached_task
+from ..numerics.matrices import binary, count_pairs, keep_rows
+from ..numerics.ranking import top_entries
+from .groups import CANDIDATES, as_communities
+from .summary import memberships
 
 GROUP_KEYS = ["method", "labelled_share", "edges_removed"]
 
 
+@cached_task
 def hide_groups(given: Communities, share: float, seed: int) -> Communities:
-    """Only a random `share` of the known users stay known."""
+    """Hide the groups of all but a random `share` of the known users."""
     known = np.random.default_rng(seed).permutation(np.flatnonzero(given.known))
     if len(known) < 4:
         raise InputError("evaluating communities needs at least 4 users in the groups table")
@@ -26,8 +28,9 @@ def hide_groups(given: Communities, share: float, seed: int) -> Communities:
     return as_communities(given.names, keep_rows(given.shares, kept), kept)
 
 
+@cached_task
 def remove_edges(edges: pl.DataFrame, share: float, seed: int) -> pl.DataFrame:
-    """A pair of users loses all its edges or none."""
+    """Remove a random share of the ties. A pair of users loses all its edges or none."""
     ends = "source", "target"
     pair = edges.select(
         pl.struct(a=pl.min_horizontal(ends), b=pl.max_horizontal(ends)).rank("dense")
@@ -37,8 +40,9 @@ def remove_edges(edges: pl.DataFrame, share: float, seed: int) -> pl.DataFrame:
     )
 
 
+@cached_task
 def measure_groups(found: Communities, truth: Communities) -> dict[str, float]:
-    """On the hidden users. The usual protocol tells a method how many groups each one has."""
+    """Micro- and macro-F1 on the hidden users, with and without their number of groups given."""
     hidden = np.flatnonzero(truth.known & ~found.known)
     true = truth.shares[hidden]
     user, group, _ = top_entries(found.shares[hidden], CANDIDATES)
@@ -58,5 +62,6 @@ def f1_scores(true: sparse.csr_array, said: sparse.csr_array) -> dict[str, float
     }
 
 
+@cached_task
 def gather_measures(keys: list[dict[str, Any]], measures: list[dict[str, float]]) -> pl.DataFrame:
     return pl.DataFrame([key | figures for key, figures in zip(keys, measures, strict=True)])

@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from riskweave.artifacts.outcomes import Skip
-from riskweave.tasks.ingest.users import positions
-from riskweave.tasks.matrices import (
+from ...artifacts.outcomes import Skip
+from ..caching import cached_task
+from ..ingest.users import positions
+from ..numerics.matrices import (
     binary,
     count_pairs,
     entry_rows,
@@ -18,15 +19,16 @@ from riskweave.tasks.matrices import (
     scale_rows,
     with_values,
 )
-from riskweave.tasks.products import paired_products, strongest_products
-from riskweave.tasks.ranking import nearest_vectors
-from riskweave.tasks.text.stems import TextParams, stem_tokens
-from riskweave.tasks.text.tokenise import tokenise_posts
-from riskweave.tasks.text.user_vectors import count_words
+from ..numerics.products import paired_products, strongest_products
+from ..numerics.ranking import nearest_vectors
+from ..text.stems import TextParams, stem_tokens
+from ..text.tokenise import tokenise_posts
+from ..text.user_vectors import count_words
 
 _NEAREST = 10
 
 
+@cached_task
 def compare_objects(
     interactions: pl.DataFrame,
     objects: pl.DataFrame | None,

@@ -3,15 +3,17 @@
 import numpy as np
 from scipy import sparse
 
-from riskweave.tasks.matrices import either_way, scale_rows, with_values
-from riskweave.tasks.threads import map_threads
+from ..caching import cached_task
+from ..numerics.matrices import either_way, scale_rows, with_values
+from ..numerics.threads import map_threads
 
 _MOST_SIZE, _LEAST_SIZE, _MOST_VALUES = 320, 32, 16_000_000
 _ROUNDS, _DEGREE, _STRIP = 4, 6, 32
 
 
+@cached_task
 def embed_graph(graph: sparse.csr_array, seed: int) -> list[np.ndarray]:
-    """Eigenvalues and eigenvectors, by subspace iteration under a Chebyshev filter.
+    """The leading eigenvalues and eigenvectors, by Chebyshev-filtered subspace iteration.
 
     Unlike that of Lanczos, its cost does not depend on the spectrum.
     """

@@ -10,11 +10,12 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from riskweave.artifacts.data import Communities
-from riskweave.tasks.communities.groups import CANDIDATES, complete_groups
-from riskweave.tasks.matrices import binary, either_way, unit_rows
-from riskweave.tasks.ranking import top_columns
-from riskweave.tasks.threads import count_cores, map_threads
+from ...artifacts.data import Communities
+from ..caching import cached_task
+from ..numerics.matrices import binary, either_way, unit_rows
+from ..numerics.ranking import top_columns
+from ..numerics.threads import count_cores, map_threads
+from .groups import CANDIDATES, complete_groups
 
 _PENALTY, _BLOCK, _STRIP = 3.0, 50_000, 16
 # How far the eigenvalues favour broad structure over local. The known users choose.
@@ -33,6 +34,7 @@ _TREES = {
 }
 
 
+@cached_task
 def stack_groups(
     given: Communities,
     graphs: dict[str, sparse.csr_array],
@@ -67,7 +69,10 @@ def stack_groups(
 
 
 def _regress(x: np.ndarray, given: Communities) -> tuple[np.ndarray, np.ndarray, float]:
-    """Each user's best groups, their scores and the error, by the closed form of leave-one-out."""
+    """Fit a ridge regression from the embedding to the groups.
+
+    Each user's best groups, their scores and the error, by the closed form of leave-one-out.
+    """
     count, truth = given.known.sum(), given.shares
     x = x - x[given.known].mean(axis=0)
     # With few known users the usual penalty would leave only the groups' sizes.
@@ -98,7 +103,7 @@ def _neighbours_groups(
     rare = (degree + 1) ** -0.5
 
     def sums(marks: np.ndarray) -> Iterator[np.ndarray]:
-        """Over neighbours, then over their neighbours, with less and more weight on the obscure."""
+        """Sum the known groups one and two steps away, weighted by degree in two ways."""
         yield graph @ marks
         yield (near := graph @ (marks * rare))
         yield graph @ (marks * rare**2) * 10

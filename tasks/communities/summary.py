@@ -4,20 +4,28 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from riskweave.artifacts.data import Communities, Tokens
-from riskweave.artifacts.outcomes import Noted
-from riskweave.tasks.communities.louvain import modularity, modularity_communities
-from riskweave.tasks.ingest.users import positions
-from riskweave.tasks.matrices import binary, count_pairs, either_way, entry_rows, with_values
-from riskweave.tasks.ranking import top_entries
-from riskweave.tasks.shuffling import shuffle_rows
-from riskweave.tasks.text.user_vectors import count_words
+from ...artifacts.data import Communities, Tokens
+from ...artifacts.outcomes import Noted
+from ..caching import cached_task
+from ..ingest.users import positions
+from ..numerics.matrices import (
+    binary,
+    count_pairs,
+    either_way,
+    entry_rows,
+    with_values,
+)
+from ..numerics.ranking import top_entries
+from ..numerics.shuffling import shuffle_rows
+from ..text.user_vectors import count_words
+from .louvain import modularity, modularity_communities
 
 _TERMS, _CENTRAL = 8, 5
 # From this probability on, a user is also in a group that is not their likeliest.
 _LIKELY = 1 / 3
 
 
+@cached_task
 def cluster_users(
     graph: sparse.csr_array, method: str, resolution: float, seed: int
 ) -> Noted[Communities]:
@@ -40,8 +48,12 @@ def memberships(found: Communities) -> sparse.csr_array:
     return count_pairs(user[member], shares.indices[member], shares.shape, shares.data[member])
 
 
+@cached_task
 def tabulate_members(found: Communities, users: pl.Series) -> pl.DataFrame:
-    """A row per membership, a user's likeliest first. A user with none has one row of nulls."""
+    """List the members of each community.
+
+    A row per membership, a user's likeliest first. A user with none has one row of nulls.
+    """
     members = memberships(found)
     user = entry_rows(members)
     rows = {
@@ -56,6 +68,7 @@ def tabulate_members(found: Communities, users: pl.Series) -> pl.DataFrame:
     )
 
 
+@cached_task
 def describe_communities(
     found: Communities,
     users: pl.Series,
@@ -88,6 +101,7 @@ def describe_communities(
     return table.sort("size", descending=True, maintain_order=True)
 
 
+@cached_task
 def add_risk(
     summary: pl.DataFrame, members: pl.DataFrame, scores: pl.DataFrame | None
 ) -> pl.DataFrame:
@@ -109,7 +123,10 @@ def add_risk(
 def _distinctive(
     members: sparse.csr_array, counts: sparse.csr_array, names: pl.Series
 ) -> list[pl.Series]:
-    """By each term's part in the divergence from everyone. One keen user cannot make a term."""
+    """Choose the terms that set each community apart.
+
+    By each term's part in the divergence from everyone. One keen user cannot make a term.
+    """
     used = binary(counts)
     inside = (members.T @ used).tocsr()
     expected = inside.sum(axis=1)[entry_rows(inside)] * used.sum(axis=0)[inside.indices] / used.nnz

@@ -4,9 +4,10 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from riskweave.artifacts.data import Tokens
-from riskweave.artifacts.outcomes import Skip
-from riskweave.tasks.matrices import (
+from ...artifacts.data import Tokens
+from ...artifacts.outcomes import Skip
+from ..caching import cached_task
+from ..numerics.matrices import (
     binary,
     count_pairs,
     either_way,
@@ -14,18 +15,21 @@ from riskweave.tasks.matrices import (
     keep_rows,
     with_values,
 )
-from riskweave.tasks.products import paired_products, strongest_products
-from riskweave.tasks.ranking import top_entries
-from riskweave.tasks.shuffling import shuffle_rows
-from riskweave.tasks.text.user_vectors import count_words
+from ..numerics.products import paired_products, strongest_products
+from ..numerics.ranking import top_entries
+from ..numerics.shuffling import shuffle_rows
+from ..text.user_vectors import count_words
 
 ALL_PAIRS_UP_TO, NEAREST = 200, 15
 
 
+@cached_task
 def build_word_graph(
     stems: Tokens, users: pl.Series, seed: int, only: np.ndarray | None = None
 ) -> sparse.csr_array:
-    """A pair weighs shared words / (words of A + words of B), each word counted once.
+    """Join users who write the same words.
+
+    A pair weighs shared words / (words of A + words of B), each word counted once.
 
     Past 200 users, each keeps the 15 heaviest of their pairs. With `only`, just the users that
     it marks choose pairs, though from among everyone.

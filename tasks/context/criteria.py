@@ -3,11 +3,12 @@
 import numpy as np
 import polars as pl
 
-from riskweave.artifacts.data import Tokens
-from riskweave.artifacts.outcomes import Noted, Skip
-from riskweave.tasks.context.lexicon import Lexicon
-from riskweave.tasks.text.phrases import find_phrases
-from riskweave.tasks.text.stems import TextParams
+from ...artifacts.data import Tokens
+from ...artifacts.outcomes import Noted, Skip
+from ..caching import cached_task
+from ..text.phrases import find_phrases
+from ..text.stems import TextParams
+from .lexicon import Lexicon
 
 AVERAGE = "radicalisation"
 _EXCERPT = 1000
@@ -17,8 +18,12 @@ Tally = dict[str, pl.DataFrame]
 """Per user and day the ``words`` written and the ``hits`` of each entry; the matching ``posts``."""
 
 
+@cached_task
 def match_lexicon(tokens: Tokens, lexicon: Lexicon, text: TextParams) -> pl.DataFrame:
-    """The `hits` of each entry (`phrase`, of `name`) in each post (`row`). Reposts are left out."""
+    """Find a lexicon's entries in the posts.
+
+    The `hits` of each entry (`phrase`, of `name`) in each post (`row`). Reposts are left out.
+    """
     post, phrase = find_phrases(tokens, lexicon["phrases"], text)
     found = pl.DataFrame({"row": post, "phrase": phrase}).filter(~tokens.retweet[post])
     found = found.group_by("row", "phrase").len("hits").sort("row", "phrase")
@@ -29,6 +34,7 @@ def match_lexicon(tokens: Tokens, lexicon: Lexicon, text: TextParams) -> pl.Data
     )
 
 
+@cached_task
 def match_criteria(
     posts: pl.DataFrame, tokens: Tokens, lexicon: Lexicon, text: TextParams
 ) -> Tally:
@@ -48,20 +54,26 @@ def match_criteria(
     }
 
 
+@cached_task
 def list_matches(tally: Tally) -> pl.DataFrame:
-    """A row per post and criterion, with the entries that it matched."""
+    """List each post and criterion that match, with the entries that did."""
     return tally["posts"]
 
 
+@cached_task
 def rate_criteria(tally: Tally, lexicon: Lexicon, members: pl.DataFrame | None) -> pl.DataFrame:
-    """For everyone who posted and each community. `rate` is the share of the entries used."""
+    """Count each criterion's hits per user and community. `rate` is the share of entries used."""
     return _rate(tally["words"], tally["hits"], lexicon, members, [])
 
 
+@cached_task
 def rate_over_time(
     tally: Tally, lexicon: Lexicon, members: pl.DataFrame | None, influencers: pl.DataFrame | None
 ) -> pl.DataFrame:
-    """For influencers, users with any match, and communities, by day, week, month or year."""
+    """Count each criterion's hits in each period.
+
+    For influencers, users with any match, and communities, by day, week, month or year.
+    """
     day = pl.col("day")
     if (days := tally["words"].select((day.max() - day.min()).dt.total_days()).item()) is None:
         raise Skip("no post has a time")
@@ -74,8 +86,12 @@ def rate_over_time(
     return _rate(written, hits, lexicon, members, ["period"], pl.concat(shown).unique())
 
 
+@cached_task
 def rate_influencers(rates: pl.DataFrame, influencers: pl.DataFrame) -> Noted[float]:
-    """Equations 3.12 and 3.13: the mean over influencers, of whom a silent one counts as 0."""
+    """Average the criteria over the influencers.
+
+    Equations 3.12 and 3.13: the mean over influencers, of whom a silent one counts as 0.
+    """
     own = rates.filter(scope="user", criterion=AVERAGE)
     if own.is_empty():
         raise Skip("these criteria have no average")

@@ -5,15 +5,20 @@ from pathlib import Path
 
 import polars as pl
 
-from riskweave.artifacts.outcomes import InputError, Skip
+from ...artifacts.outcomes import InputError, Skip
+from ..caching import cached_task
 
 _MOST_CHARACTERS = 20_000
 # Nationalities and religious or political groups.
 _TRAITS = {"NORP"}
 
 
+@cached_task
 def parse_posts(posts: pl.DataFrame, pipeline: Path | str | None) -> pl.DataFrame:
-    """Per post (`row`): the `kind` and `name` of each thing found, and its `hits`."""
+    """Find entities and parts of speech with spaCy.
+
+    Per post (`row`): the `kind` and `name` of each thing found, and its `hits`.
+    """
     if pipeline is None:
         raise Skip("no spaCy pipeline was named")
     try:

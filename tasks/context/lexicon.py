@@ -8,11 +8,12 @@ from typing import Any
 import polars as pl
 from pydantic import PositiveInt
 
-from riskweave.artifacts.outcomes import InputError, Noted
-from riskweave.artifacts.params import Params
-from riskweave.tasks.ingest.streams import read_text
-from riskweave.tasks.text.phrases import Phrase
-from riskweave.tasks.text.tokenise import split_words
+from ...artifacts.outcomes import InputError, Noted
+from ...artifacts.params import Params
+from ..caching import cached_task
+from ..ingest.streams import read_text
+from ..text.phrases import Phrase
+from ..text.tokenise import split_words
 
 LEXICONS = Path(__file__).with_name("lexicons")
 CRITERIA_SETS = ("conduct", "iradical")
@@ -40,10 +41,12 @@ class ContextParams(Params):
     spacy: str | None = None
     """A spaCy pipeline, by name or folder, for entities and parts of speech."""
     topics: PositiveInt = 20
+    """The number of topics in the social personality graph."""
 
 
+@cached_task
 def read_criteria(path: Path) -> Lexicon:
-    """The format is explained at the top of ``lexicons/conduct.txt``."""
+    """Read a file of criteria, in the format explained at the top of ``lexicons/conduct.txt``."""
     lexicon: Lexicon = {"names": [], "entries": [], "phrases": [], "average": []}
     sets: dict[str, str] = {}
     name = ""
@@ -69,8 +72,12 @@ def read_criteria(path: Path) -> Lexicon:
     }
 
 
+@cached_task
 def open_categories(cognitive: Path) -> Lexicon:
-    """Affect and personal concerns from Empath's table (Fast et al., 2016), and `cognitive`."""
+    """Load the word categories that need no licence.
+
+    Affect and personal concerns from Empath's table (Fast et al., 2016), and `cognitive`.
+    """
     lexicon = read_criteria(cognitive)
     lexicon["names"] = [f"cognitive: {name}" for name in lexicon["names"]]
     spec = find_spec("empath")  # not imported: only its table is wanted
@@ -85,8 +92,12 @@ def open_categories(cognitive: Path) -> Lexicon:
     return lexicon
 
 
+@cached_task
 def read_liwc(path: Path, traits: list[str]) -> Noted[Lexicon]:
-    """Between two lines of %, each category's number and name; then each word and its numbers."""
+    """Read a LIWC dictionary.
+
+    Between two lines of %, each category's number and name; then each word and its numbers.
+    """
     parts = re.split(r"(?m)^\s*%\s*$", read_text(path))
     if len(parts) != 3:
         raise InputError(f"{path.name} is no LIWC dictionary: it needs two lines that hold only %")
@@ -116,6 +127,7 @@ def read_liwc(path: Path, traits: list[str]) -> Noted[Lexicon]:
     return Noted(lexicon, notes)
 
 
+@cached_task
 def knowledge_terms(rows: pl.DataFrame) -> Lexicon:
     lexicon: Lexicon = {"names": [], "entries": [], "phrases": []}
     for term, entity, words in zip(

@@ -5,16 +5,18 @@ import warnings
 import numpy as np
 import polars as pl
 
-from riskweave.artifacts.data import Scan, Tokens
-from riskweave.artifacts.models import WordVectors
-from riskweave.artifacts.outcomes import Skip
-from riskweave.tasks.ingest.users import positions
-from riskweave.tasks.matrices import count_pairs, entry_rows, unit_rows, with_values
-from riskweave.tasks.ranking import nearest_vectors, top_entries
+from ...artifacts.data import Scan, Tokens
+from ...artifacts.models import WordVectors
+from ...artifacts.outcomes import Skip
+from ..caching import cached_task
+from ..ingest.users import positions
+from ..numerics.matrices import count_pairs, entry_rows, unit_rows, with_values
+from ..numerics.ranking import nearest_vectors, top_entries
 
 _KEYWORDS, _SYNONYMS, _LEAST_COSINE, _TOPIC_WORDS, _VOCABULARY = 5, 3, 0.6, 4, 10_000
 
 
+@cached_task
 def choose_posts(posts: Scan, accounts: pl.DataFrame) -> pl.DataFrame:
     chosen = posts.lazy().filter(pl.col("user_id").is_in(accounts["user_id"].implode())).collect()
     if chosen.is_empty():
@@ -22,10 +24,11 @@ def choose_posts(posts: Scan, accounts: pl.DataFrame) -> pl.DataFrame:
     return chosen
 
 
+@cached_task
 def relate_words(
     stems: Tokens, vectors: WordVectors, topics: int, seed: int
 ) -> dict[str, pl.DataFrame]:
-    """Among the commonest stems: each one's Word2Vec synonyms, and its topic by k-means."""
+    """Find the commonest stems' Word2Vec synonyms, and their topics by k-means."""
     from scipy.cluster.vq import kmeans2
 
     at = positions(vectors.words, stems.words)
@@ -43,6 +46,7 @@ def relate_words(
     return {"topics": named, "synonyms": synonyms.filter(pl.col("weight") >= _LEAST_COSINE)}
 
 
+@cached_task
 def build_personality_graph(
     posts: pl.DataFrame,
     stems: Tokens,
@@ -52,7 +56,9 @@ def build_personality_graph(
     found: dict[str, pl.DataFrame],
     everyone: bool,
 ) -> dict[str, pl.DataFrame]:
-    """`posts` are all those of some users. `found` has, by kind, what each (`row`) contains.
+    """Build the nodes and edges of iRadical's social personality graph.
+
+    `posts` are all those of some users. `found` has, by kind, what each (`row`) contains.
 
     A node's id is its kind and name.
     """

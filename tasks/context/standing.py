@@ -4,16 +4,21 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from riskweave.artifacts.data import Scan
-from riskweave.tasks.matrices import binary, reciprocal, scale_rows
+from ...artifacts.data import Scan
+from ..caching import cached_task
+from ..numerics.matrices import binary, reciprocal, scale_rows
 
 _DAMPING, _TOLERANCE, _INFLUENTIAL = 0.85, 1e-6, 0.99
 
 
+@cached_task
 def describe_standing(
     users: pl.Series, posts: Scan, directed: sparse.csr_array | None, accounts: pl.DataFrame | None
 ) -> pl.DataFrame:
-    """Follower counts are the profile's where it has them, or else those in the edges."""
+    """Describe each user's activity, followers and PageRank.
+
+    Follower counts are the profile's where it has them, or else those in the edges.
+    """
     time = pl.col("created_at")
     days = ((time.max() - time.min()).dt.total_seconds() / 86400).clip(1)
     written = (
@@ -30,14 +35,14 @@ def describe_standing(
     counts = ["followers", "following"]
     table = table.with_columns(pl.lit(None, pl.Float64).alias(name) for name in counts)
     if directed is not None:
-        rank, heeds = pagerank(directed), binary(directed)
+        rank, adjacency = pagerank(directed), binary(directed)
         # Users in the same position differ only by rounding, and are on the same side of the cut.
         influential = rank > np.quantile(rank, _INFLUENTIAL) * (1 + _TOLERANCE)
         table = table.with_columns(
-            followers=heeds.sum(axis=0, dtype=float),
-            following=heeds.sum(axis=1, dtype=float),
+            followers=adjacency.sum(axis=0, dtype=float),
+            following=adjacency.sum(axis=1, dtype=float),
             pagerank=rank,
-            influential_followers=(heeds.T @ influential).astype(int),
+            influential_followers=(adjacency.T @ influential).astype(int),
         )
     if accounts is not None:
         table = table.update(
@@ -46,9 +51,9 @@ def describe_standing(
     return table.with_columns(follower_ratio=pl.col("followers") / pl.col("following").clip(1))
 
 
-def pagerank(heeds: sparse.csr_array) -> np.ndarray:
-    passes = scale_rows(heeds, reciprocal(heeds.sum(axis=1))).T
-    rank, change = np.full(heeds.shape[0], 1 / heeds.shape[0]), 1.0
+def pagerank(adjacency: sparse.csr_array) -> np.ndarray:
+    passes = scale_rows(adjacency, reciprocal(adjacency.sum(axis=1))).T
+    rank, change = np.full(adjacency.shape[0], 1 / adjacency.shape[0]), 1.0
     while change > _TOLERANCE:
         passed = _DAMPING * (passes @ rank)
         passed += (1 - passed.sum()) / len(rank)

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
-from riskweave.artifacts.outcomes import InputError
-from riskweave.tasks.crawl.budget import Budget
-from riskweave.tasks.crawl.platform import Entry, Gone, Page, Person
-from riskweave.tasks.crawl.transport import Answer, Retrier, RetryingTransport, failure
-from riskweave.tasks.ingest.exports import bluesky
-from riskweave.tasks.ingest.exports.items import Record, dig
+from ...artifacts.outcomes import InputError
+from ..ingest.exports import bluesky
+from ..ingest.exports.items import Record, dig
+from .budget import Budget
+from .platform import Entry, Gone, Page, Person
+from .transport import Answer, Retrier, RetryingTransport, failure
 
 _LARGEST_PAGE = 100
 _HIDING_LABELS = {"!no-unauthenticated", "!hide", "!takedown", "!suspend"}

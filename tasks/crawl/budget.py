@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from riskweave.tasks.crawl.platform import CrawlParams
+from .platform import CrawlParams
 
 
 class BudgetSpent(Exception):

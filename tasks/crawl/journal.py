@@ -14,13 +14,14 @@ from typing import Any
 
 import polars as pl
 
-from riskweave.artifacts.files import locked, write_atomically
-from riskweave.artifacts.outcomes import InputError
-from riskweave.tasks.crawl.platform import Entry, Person
-from riskweave.tasks.ingest.cells import tabulate_records
-from riskweave.tasks.ingest.columns import type_columns
-from riskweave.tasks.ingest.forgotten import Forgotten
-from riskweave.tasks.ingest.schema import DataParams
+from ...artifacts.files import write_atomically
+from ...artifacts.locks import locked
+from ...artifacts.outcomes import InputError
+from ..ingest.cells import tabulate_records
+from ..ingest.columns import type_columns
+from ..ingest.forgotten import Forgotten
+from ..ingest.schema import DataParams
+from .platform import Entry, Person
 
 JOURNAL, VERSION = "crawl.sqlite", 1
 _SCHEMA = f"""

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from riskweave.artifacts.outcomes import InputError, RiskweaveError
-from riskweave.tasks.crawl.journal import Journal, Position
-from riskweave.tasks.crawl.platform import Entry, Gone, Incomplete, Page, Person, Platform, Refused
-from riskweave.tasks.ingest.forgotten import Forgotten
+from ...artifacts.outcomes import InputError, RiskweaveError
+from ..ingest.forgotten import Forgotten
+from .journal import Journal, Position
+from .platform import Entry, Gone, Incomplete, Page, Person, Platform, Refused
 
 _MOST_EMPTY_PAGES = 20
 # So many accounts that fail in a row point to a fault of the caller's or the platform's.

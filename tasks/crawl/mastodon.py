@@ -6,12 +6,12 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
-from riskweave.artifacts.outcomes import InputError
-from riskweave.tasks.crawl.budget import Budget
-from riskweave.tasks.crawl.platform import Entry, Gone, Page, Person, Refused, order_ids
-from riskweave.tasks.crawl.transport import Answer, Retrier, RetryingSession, failure
-from riskweave.tasks.ingest.exports import mastodon
-from riskweave.tasks.ingest.exports.items import Record, dig
+from ...artifacts.outcomes import InputError
+from ..ingest.exports import mastodon
+from ..ingest.exports.items import Record, dig
+from .budget import Budget
+from .platform import Entry, Gone, Page, Person, Refused, order_ids
+from .transport import Answer, Retrier, RetryingSession, failure
 
 _MOST_POSTS, _MOST_FOLLOWERS = 40, 80
 _IDS_PER_SECOND = 1000 << 16  # a post's id is its time in milliseconds, and 16 more bits

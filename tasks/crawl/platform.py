@@ -6,26 +6,30 @@ from urllib.parse import urlsplit
 
 from pydantic import NonNegativeInt, PositiveInt, field_validator
 
-from riskweave.artifacts.outcomes import InputError, RiskweaveError
-from riskweave.artifacts.params import Params
-from riskweave.tasks.ingest.exports.items import Item
+from ...artifacts.outcomes import InputError, RiskweaveError
+from ...artifacts.params import Params
+from ..ingest.exports.items import Item
 
 
 class CrawlParams(Params):
     """The limits on lists are IMMENSE's."""
 
     platform: Literal["bluesky", "mastodon", "x"] | None = None
+    """Where to crawl."""
     keywords: list[str] = []
+    """The words, phrases or hashtags to search for."""
     server: str | None = None
     """The API's address. Mastodon needs one."""
     secret: str | None = None
     """A Prefect Secret block that holds the credentials, in place of the environment."""
     posts_per_keyword: PositiveInt = 1500
+    """The most posts that each search returns."""
     followers: NonNegativeInt = 1000
     """The most followers to list for each author."""
     connections: NonNegativeInt = 5
     """A follower is kept if they follow more authors than this."""
     recent_posts: NonNegativeInt = 20
+    """How many of each user's latest posts are fetched."""
     budget: PositiveInt = 2000
     """The most posts and accounts that one command may fetch. Later crawls do not inherit it."""
 

@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
 
-from riskweave.artifacts.outcomes import InputError, Noted, RiskweaveError
-from riskweave.tasks.crawl.budget import Budget, BudgetSpent, describe_budget
-from riskweave.tasks.crawl.journal import JOURNAL, Journal, open_journal
-from riskweave.tasks.crawl.lists import ListReader
-from riskweave.tasks.crawl.platform import CrawlParams, Platform
-from riskweave.tasks.ingest.forgotten import Secrets, load_forgotten
-from riskweave.tasks.ingest.streams import split_name
+from ...artifacts.outcomes import InputError, Noted, RiskweaveError
+from ..caching import cached_task
+from ..ingest.forgotten import Secrets, load_forgotten
+from ..ingest.streams import split_name
+from .budget import Budget, BudgetSpent, describe_budget
+from .journal import JOURNAL, Journal, open_journal
+from .lists import ListReader
+from .platform import CrawlParams, Platform
 
 STEPS = {"search": "posts_per_keyword", "followers": "followers", "posts": "recent_posts"}
 """Each step, and the setting that limits its lists."""
@@ -19,6 +21,8 @@ _STOPPED = -1
 
 def begin_crawl(folder: Path, asked: CrawlParams) -> CrawlParams:
     """Settle the settings: what is not asked for is as in the folder's last crawl."""
+    if not all(map(find_spec, ("atproto_client", "mastodon", "xdk"))):
+        raise InputError("crawling needs an extra: pip install '.[crawl]'")
     if not (folder / JOURNAL).exists():
         if not (asked.platform and asked.keywords):
             raise InputError("a first crawl needs --platform and at least one --keyword")
@@ -44,11 +48,13 @@ def begin_crawl(folder: Path, asked: CrawlParams) -> CrawlParams:
     return params
 
 
+@cached_task
 def crawl_plan(params: CrawlParams) -> Noted[int]:
     """Say what the crawl may fetch, and hand its budget to the first step."""
     return Noted(params.budget, [describe_budget(params)])
 
 
+@cached_task
 def crawl_step(
     folder: str,
     step: str,
@@ -106,9 +112,9 @@ def _describe_failures(step: str, failures: dict[str, RiskweaveError]) -> list[s
 def _connect(
     params: CrawlParams, read_secret: Callable[[str], str], budget: Budget, journal: Journal
 ) -> Platform:
-    from riskweave.tasks.crawl.bluesky import Bluesky
-    from riskweave.tasks.crawl.mastodon import Mastodon
-    from riskweave.tasks.crawl.x import X
+    from .bluesky import Bluesky
+    from .mastodon import Mastodon
+    from .x import X
 
     kinds: dict[str | None, type[Bluesky | Mastodon | X]] = {
         "bluesky": Bluesky,

@@ -10,8 +10,8 @@ from typing import Any
 import httpx
 import requests
 
-from riskweave.artifacts.outcomes import InputError, RiskweaveError
-from riskweave.tasks.crawl.platform import Refused
+from ...artifacts.outcomes import InputError, RiskweaveError
+from .platform import Refused
 
 TIMEOUT = 30
 FIRST_WAIT, _TRIES, _LONGEST_WAIT = 1.0, 7, 3600

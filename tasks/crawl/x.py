@@ -5,9 +5,11 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from riskweave.artifacts.outcomes import InputError
-from riskweave.tasks.crawl.budget import Budget
-from riskweave.tasks.crawl.platform import (
+from ...artifacts.outcomes import InputError
+from ..ingest.exports import x_v2
+from ..ingest.exports.items import Record, dig
+from .budget import Budget
+from .platform import (
     Entry,
     Gone,
     Incomplete,
@@ -16,9 +18,7 @@ from riskweave.tasks.crawl.platform import (
     Refused,
     order_ids,
 )
-from riskweave.tasks.crawl.transport import Answer, Retrier, RetryingSession, failure, is_temporary
-from riskweave.tasks.ingest.exports import x_v2
-from riskweave.tasks.ingest.exports.items import Record, dig
+from .transport import Answer, Retrier, RetryingSession, failure, is_temporary
 
 _USERS: Record = {
     "user_fields": ["protected", "public_metrics", "location", "verified", "withheld"]

@@ -4,17 +4,19 @@ import zlib
 
 import polars as pl
 
-from riskweave.artifacts.data import Verdicts
-from riskweave.artifacts.outcomes import Skip
-from riskweave.tasks.detect.folds import FEWEST_FOLDS
-from riskweave.tasks.evaluate.metrics import ranking_metrics
-from riskweave.tasks.ingest.users import positions
+from ...artifacts.data import FusedScores
+from ...artifacts.outcomes import Skip
+from ..caching import cached_task
+from ..ingest.users import positions
+from ..label.folds import FEWEST_FOLDS
+from .metrics import ranking_metrics
 
 _ONE_IN = 5
 
 
-def hold_out_for_good(labels: pl.DataFrame) -> pl.DataFrame:
-    """The same fifth of the ids in every run and every release: stored twins depend on it."""
+@cached_task
+def choose_holdout(labels: pl.DataFrame) -> pl.DataFrame:
+    """Hold out a fifth of the ids: the same in every release, as stored models depend on it."""
     held = pl.Series([zlib.crc32(user.encode()) % _ONE_IN == 0 for user in labels["user_id"]])
     for part, least in ((held, 1), (~held, FEWEST_FOLDS)):
         risky = labels["label"].filter(part)
@@ -23,9 +25,10 @@ def hold_out_for_good(labels: pl.DataFrame) -> pl.DataFrame:
     return labels.filter(held).select("user_id")
 
 
-def judge_challenger(
-    current: Verdicts | None,
-    challenger: Verdicts,
+@cached_task
+def compare_models(
+    current: FusedScores | None,
+    challenger: FusedScores,
     users: pl.Series,
     labels: pl.DataFrame,
     held: pl.DataFrame,

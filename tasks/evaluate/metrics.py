@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 
-from riskweave.artifacts.data import Folds
-from riskweave.artifacts.outcomes import InputError
+from ...artifacts.data import Folds
+from ...artifacts.outcomes import InputError
+from ..caching import cached_task
 
 _CALIBRATION_BINS = 10
 KEYS = ["method", "configuration", "setting"]
@@ -17,8 +18,9 @@ def measure_ranking(risk: np.ndarray, folds: Folds) -> dict[str, float]:
     return {name: float(np.mean([f[name] for f in figures])) for name in figures[0]}
 
 
+@cached_task
 def measure_folds(predictions: pl.DataFrame, k: int) -> pl.DataFrame:
-    """One row per configuration and fold."""
+    """Compute every metric, in a row for each configuration and fold."""
     rows = []
     for key, fold in predictions.group_by(*KEYS, "fold", maintain_order=True):
         y, flagged = ((fold[name] == "risky").to_numpy() for name in ("label", "predicted"))
@@ -44,6 +46,7 @@ def measure_folds(predictions: pl.DataFrame, k: int) -> pl.DataFrame:
     return pl.DataFrame(rows, infer_schema_length=None).cast({"borderline_accuracy": pl.Float64})
 
 
+@cached_task
 def summarise_folds(by_fold: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
     """Each figure's mean over folds, and its standard deviation under the suffix ``_std``."""
     figures = [pl.col(name) for name in by_fold.columns if name not in (*keys, "fold")]
@@ -69,7 +72,7 @@ def count_by_risk(y: np.ndarray, risk: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 
 def precision_at(y: np.ndarray, risk: np.ndarray, k: int) -> float:
-    """Users tied at the k-th place share the places that are left."""
+    """Precision among the k highest risks. Users tied at the cut share the places left."""
     k = min(k, len(y))
     last = np.sort(risk)[-k]
     return float((y[risk > last].sum() + y[risk == last].mean() * (k - (risk > last).sum())) / k)
@@ -82,7 +85,10 @@ def calibration_error(y: np.ndarray, risk: np.ndarray) -> float:
 
 
 def class_metrics(y: np.ndarray, flagged: np.ndarray) -> dict[str, float]:
-    """A class's accuracy is its recall, and every micro average equals the overall accuracy."""
+    """Precision, recall, F1 and accuracy, for each class and averaged.
+
+    A class's accuracy is its recall, and every micro average equals the overall accuracy.
+    """
     accuracy = float((y == flagged).mean())
     figures = {"accuracy": accuracy}
     for name, true, said in (("risky", y, flagged), ("safe", ~y, ~flagged)):

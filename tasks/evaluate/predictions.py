@@ -4,15 +4,17 @@ from typing import Any
 
 import polars as pl
 
-from riskweave.artifacts.data import Folds, Opinions, Verdicts
-from riskweave.artifacts.outcomes import Skip
-from riskweave.tasks.detect.decision import DecisionParams, decide, name_labels, tabulate_risks
-from riskweave.tasks.detect.fusion import Fusion, FusionParams
-from riskweave.tasks.detect.stacking import judge_fold
+from ...artifacts.data import Folds, FusedScores, ViewScores
+from ...artifacts.outcomes import Skip
+from ..caching import cached_task
+from ..fusion.base import Fusion, FusionParams
+from ..fusion.decision import DecisionParams, decide, name_labels, tabulate_risks
+from ..fusion.stacking import fuse_fold
 
 
+@cached_task
 def predict_fold(
-    views: dict[str, Opinions],
+    views: dict[str, ViewScores],
     folds: Folds,
     fold: int,
     kind: type[Fusion],
@@ -22,15 +24,16 @@ def predict_fold(
     users: pl.Series,
     labels: pl.DataFrame,
 ) -> pl.DataFrame:
-    verdicts = judge_fold(views, folds, fold, kind, params, seed)
-    return compare(users.filter(folds.fold == fold), verdicts, labels, decision)
+    fused = fuse_fold(views, folds, fold, kind, params, seed)
+    return compare(users.filter(folds.fold == fold), fused, labels, decision)
 
 
+@cached_task
 def compare(
-    users: pl.Series, verdicts: Verdicts, labels: pl.DataFrame, decision: DecisionParams
+    users: pl.Series, fused: FusedScores, labels: pl.DataFrame, decision: DecisionParams
 ) -> pl.DataFrame:
     """The predictions for the users in `labels`. A review budget is spent on them alone."""
-    risks = tabulate_risks(users, verdicts, None, decision)
+    risks = tabulate_risks(users, fused, None, decision)
     risks = risks.join(labels, "user_id", "semi", maintain_order="left")
     if risks.is_empty():
         return risks
@@ -39,10 +42,14 @@ def compare(
     return predicted.join(truth, on="user_id", maintain_order="left")
 
 
+@cached_task
 def gather_predictions(
     parts: dict[str, pl.DataFrame], keys: dict[str, dict[str, Any]]
 ) -> pl.DataFrame:
-    """`keys` says which method, configuration and fold each part is."""
+    """Put all predictions into one table.
+
+    `keys` says which method, configuration and fold each part is.
+    """
     tables = [
         part.select(*(pl.lit(value).alias(key) for key, value in keys[name].items()), pl.all())
         for name, part in parts.items()

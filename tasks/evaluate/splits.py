@@ -2,20 +2,26 @@
 
 import polars as pl
 
-from riskweave.artifacts.data import Folds
-from riskweave.artifacts.outcomes import InputError, Skip
-from riskweave.tasks.ingest.ties import implied_edges
-from riskweave.tasks.ingest.users import id_columns
+from ...artifacts.data import Folds
+from ...artifacts.outcomes import InputError, Skip
+from ..caching import cached_task
+from ..ingest.ties import implied_edges
+from ..ingest.users import id_columns
 
 
+@cached_task
 def hold_out_fold(users: pl.Series, folds: Folds, fold: int) -> pl.DataFrame:
     return users.filter(folds.fold == fold).to_frame()
 
 
+@cached_task
 def hold_out_latest(
     posts: pl.DataFrame | None, users: pl.Series, folds: Folds, share: float
 ) -> pl.DataFrame:
-    """Everyone who first posts at or after the time that leaves `share` of the labelled to test."""
+    """Choose the test users of a split by time.
+
+    Everyone who first posts at or after the time that leaves `share` of the labelled to test.
+    """
     if posts is None or not posts["created_at"].count():
         raise InputError("a split by time needs posts with a created_at column")
     first = posts.group_by("user_id").agg(pl.col("created_at").min()).drop_nulls().sort("user_id")
@@ -27,12 +33,14 @@ def hold_out_latest(
     return first.filter(pl.col("created_at") >= since).select("user_id", since=since)
 
 
+@cached_task
 def cut_later_posts(posts: pl.DataFrame, held: pl.DataFrame) -> pl.DataFrame:
     """The posts from before the split, those without a time, and the held-out users' own."""
     earlier = (pl.col("created_at") < held["since"][0]).fill_null(True)
     return posts.filter(earlier | pl.col("user_id").is_in(held["user_id"].implode()))
 
 
+@cached_task
 def cut_later_edges(
     edges: pl.DataFrame, posts: pl.DataFrame, kept: pl.DataFrame, accounts: pl.DataFrame | None
 ) -> pl.DataFrame:
@@ -52,8 +60,9 @@ def cut_later_edges(
     return edges
 
 
+@cached_task
 def remove_users(rows: pl.DataFrame, table: str, held: pl.DataFrame) -> pl.DataFrame:
-    """Without any row that names a held-out user."""
+    """Remove every row that names a held-out user."""
     for column in id_columns(table):
         rows = rows.filter(~pl.col(column).is_in(held["user_id"].implode()).fill_null(False))
     if rows.is_empty():
@@ -61,5 +70,6 @@ def remove_users(rows: pl.DataFrame, table: str, held: pl.DataFrame) -> pl.DataF
     return rows
 
 
+@cached_task
 def keep_users(labels: pl.DataFrame, held: pl.DataFrame) -> pl.DataFrame:
     return labels.filter(pl.col("user_id").is_in(held["user_id"].implode()))

@@ -4,28 +4,33 @@ from typing import Any
 
 import numpy as np
 
-from riskweave.artifacts.data import Folds, Opinions, Verdicts
-from riskweave.tasks.evaluate.metrics import count_by_risk, measure_ranking
+from ...artifacts.data import Folds, FusedScores, ViewScores
+from ..caching import cached_task
+from .metrics import count_by_risk, measure_ranking
 
 _POINTS, _BINS = 100, 10
 
 
+@cached_task
 def measure_curves(
-    verdicts: Verdicts, folds: Folds, baselines: dict[str, Opinions]
+    fused: FusedScores, folds: Folds, baselines: dict[str, ViewScores]
 ) -> dict[str, Any]:
-    """A user of whom a baseline knows nothing gets its median score."""
+    """Measure the model and the baselines on the out-of-fold scores.
+
+    A user of whom a baseline knows nothing gets its median score.
+    """
     known = folds.fold >= 0
-    y, scores = folds.label[known], {"model": verdicts.risk}
+    y, scores = folds.label[known], {"model": fused.risk}
     for name, view in baselines.items():
         if not np.isnan(own := view.outputs[:, 0])[known].all():
             scores[name] = np.where(np.isnan(own), np.nanmedian(own[known]), own)
-    bins = np.minimum((verdicts.risk[known] * _BINS).astype(int), _BINS - 1)
+    bins = np.minimum((fused.risk[known] * _BINS).astype(int), _BINS - 1)
     counts = np.bincount(bins)
     risk, share = (
-        np.bincount(bins, v)[counts > 0] / counts[counts > 0] for v in (verdicts.risk[known], y)
+        np.bincount(bins, v)[counts > 0] / counts[counts > 0] for v in (fused.risk[known], y)
     )
     return {
-        "held_out": measure_ranking(verdicts.risk, folds),
+        "held_out": measure_ranking(fused.risk, folds),
         "labelled": [int((y == 0).sum()), int(y.sum())],
         "folds": folds.count,
         "methods": {

@@ -7,11 +7,11 @@ Each user's live edges come from a stream of their own, so a sample is redrawn, 
 
 import numpy as np
 
-from riskweave.artifacts.data import Cascades
-from riskweave.tasks.influence.chance import draw, stream
-from riskweave.tasks.influence.reverse import Inward, next_live, turn_inward
-from riskweave.tasks.kernels import kernel
-from riskweave.tasks.threads import map_threads
+from ...artifacts.data import Cascades
+from ..numerics.kernels import kernel
+from ..numerics.threads import map_threads
+from .chance import draw, stream
+from .reverse import Inward, next_live, turn_inward
 
 _SAMPLES_PER_USER, _MOST_SAMPLES, _FIRST_SAMPLES, _WORK, _PIECES = (
     400,
@@ -23,7 +23,10 @@ _SAMPLES_PER_USER, _MOST_SAMPLES, _FIRST_SAMPLES, _WORK, _PIECES = (
 
 
 def choose_reviews(cascades: Cascades, starting: np.ndarray, k: int, seed: int) -> np.ndarray:
-    """Up to `k` users, best first. User u starts a cascade with probability `starting[u]`."""
+    """Choose the accounts whose removal cuts the risky spread most.
+
+    Up to `k` users, best first. User u starts a cascade with probability `starting[u]`.
+    """
     graph, users = turn_inward(cascades), cascades.users
     blocked, cuts = np.zeros(users, np.bool_), np.zeros((_PIECES, users), np.int64)
     shuffled = np.random.default_rng(seed).permutation(users)
@@ -104,7 +107,10 @@ def _find_source(
     queue: np.ndarray,
     before: np.ndarray,
 ) -> tuple[int, int]:
-    """Breadth first against live edges: the source's place in `queue` or -1, and users met."""
+    """Search backwards along live edges for the source of a cascade.
+
+    Breadth first against live edges: the source's place in `queue` or -1, and users met.
+    """
     if closed[root]:
         return -1, 0
     queue[0], before[0], closed[root] = root, -1, True

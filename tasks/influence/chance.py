@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from riskweave.tasks.kernels import kernel
+from ..numerics.kernels import kernel
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 _FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
@@ -10,13 +10,13 @@ _FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
 
 @kernel(inline="always")
 def stream(seed: int | np.uint64, number: int) -> np.uint64:
-    """The state of a stream of its own for `number`, so that threads can split work anyhow."""
+    """Seed a random stream for `number`, so that results do not depend on the threads."""
     return _mix(_mix(np.uint64(seed) + _STEP) + np.uint64(number) * _STEP)
 
 
 @kernel(inline="always")
 def draw(state: np.uint64) -> tuple[np.uint64, float]:
-    """The next state, and a number from [0, 1)."""
+    """Draw a number from [0, 1). Returns the next state, and the number."""
     state += _STEP
     return state, np.int64(_mix(state) >> np.uint64(11)) * 2.0**-53
 

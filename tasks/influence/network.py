@@ -6,11 +6,12 @@ import numpy as np
 from pydantic import Field, PositiveInt
 from scipy import sparse
 
-from riskweave.artifacts.data import Cascades
-from riskweave.artifacts.outcomes import InputError, Noted
-from riskweave.artifacts.params import Params
-from riskweave.tasks.matrices import binary, either_way, keep_rows, reciprocal, scale_rows
-from riskweave.tasks.topology.coverage import Graphs, layer_graphs
+from ...artifacts.data import Cascades
+from ...artifacts.outcomes import InputError, Noted
+from ...artifacts.params import Params
+from ..caching import cached_task
+from ..numerics.matrices import binary, either_way, keep_rows, reciprocal, scale_rows
+from ..topology.coverage import Graphs, layer_graphs
 
 _ROUNDING = 1e-5
 
@@ -32,6 +33,7 @@ class InfluenceParams(Params):
     k: PositiveInt = Field(50, le=10_000)
     """The number of influencers."""
     method: Literal["ris", "pso", "memetic", "degree"] = "ris"
+    """The algorithm that chooses them."""
     epsilon: float = Field(0.1, ge=0.01, lt=0.6)
     """RIS certifies 1 - 1/e - epsilon of the best possible spread."""
     simulations: int = Field(10_000, ge=30, le=10_000_000)
@@ -40,8 +42,11 @@ class InfluenceParams(Params):
     """A run's scores, to take the flagged accounts from. By default the risky labels."""
 
 
+@cached_task
 def build_cascades(graphs: Graphs, params: CascadeParams) -> Noted[Cascades]:
-    """A message runs against an edge: to the follower, or to the one who answers.
+    """Compute the probability that each user passes a message to each other.
+
+    A message runs against an edge: to the follower, or to the one who answers.
 
     A user whom only a later graph covers listens to their ties there, by that layer's share.
     """
@@ -61,9 +66,9 @@ def build_cascades(graphs: Graphs, params: CascadeParams) -> Noted[Cascades]:
     return Noted(cascades, [note] if mostly_words else [])
 
 
-def _weigh(heeds: sparse.csr_array, params: CascadeParams) -> sparse.csr_array:
-    """Row v of `heeds` holds those whom v listens to. They share v's attention by weight."""
+def _weigh(adjacency: sparse.csr_array, params: CascadeParams) -> sparse.csr_array:
+    """Share each user's attention, by weight, among those in their row of `adjacency`."""
     if params.probability:
-        return binary(heeds) * np.float32(params.probability)
-    heeds = heeds if params.weighted else binary(heeds)
-    return scale_rows(heeds, reciprocal(heeds.sum(axis=1)))
+        return binary(adjacency) * np.float32(params.probability)
+    adjacency = adjacency if params.weighted else binary(adjacency)
+    return scale_rows(adjacency, reciprocal(adjacency.sum(axis=1)))

@@ -1,17 +1,17 @@
 """Reverse reachable sets: all who would have reached one user, in one random cascade.
 
 Under the independent cascade, edges that fail are skipped in one geometric jump (SUBSIM: Guo et
-al., 2020). Under the linear threshold model a user heeds at most one other (Kempe et al., 2003).
+al., 2020). Under the linear threshold model a user has one live edge at most (Kempe et al., 2003).
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from riskweave.artifacts.data import Cascades
-from riskweave.tasks.influence.chance import draw, stream
-from riskweave.tasks.kernels import kernel
-from riskweave.tasks.threads import map_threads
+from ...artifacts.data import Cascades
+from ..numerics.kernels import kernel
+from ..numerics.threads import map_threads
+from .chance import draw, stream
 
 _PIECES = 8
 
@@ -45,7 +45,10 @@ def turn_inward(cascades: Cascades) -> Inward:
 
 
 def sample_sets(graph: Inward, roots: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """The size of each root's set, and the members of all sets end to end."""
+    """Sample a reverse reachable set for each root.
+
+    The size of each root's set, and the members of all sets end to end.
+    """
     pieces = np.array_split(roots.astype(np.int32), _PIECES)
     drawn = map_threads(lambda at: _sample(graph, pieces[at], seed + at), range(_PIECES))
     return np.concatenate([sizes for sizes, _ in drawn]), np.concatenate([m for _, m in drawn])
@@ -97,7 +100,7 @@ def _fill(
     done: int,
     filled: int,
 ) -> tuple[int, int, np.uint64]:
-    """Sample while `members` has room for any set. Growing it here would slow the loop."""
+    """Sample sets while `members` has room for any. Growing it here would slow the loop."""
     while done < len(roots) and filled + len(inside) <= len(members):
         first = head = filled
         members[filled], inside[roots[done]] = roots[done], True

@@ -10,10 +10,11 @@ import math
 
 import numpy as np
 
-from riskweave.artifacts.data import Cascades, Seeds
-from riskweave.artifacts.outcomes import Noted
-from riskweave.tasks.influence.reverse import Inward, sample_sets, turn_inward
-from riskweave.tasks.kernels import kernel
+from ...artifacts.data import Cascades, Seeds
+from ...artifacts.outcomes import Noted
+from ..caching import cached_task
+from ..numerics.kernels import kernel
+from .reverse import Inward, sample_sets, turn_inward
 
 _FIRST_SETS, _SETS_PER_SEED, _LEAST_COVERED = 64, 280, 14_000
 # Set members at which settling stops, and at which even the certificate is given up.
@@ -27,7 +28,10 @@ class _Collection:
         self.sizes, self.members = np.empty(0, np.int32), np.empty(0, np.int32)
 
     def grow(self, count: int) -> None:
-        """Everyone is a root equally often, as far as that goes: this only lowers the variance."""
+        """Sample further sets.
+
+        Everyone is a root equally often, as far as that goes: this only lowers the variance.
+        """
         users = len(self._graph.rows)
         rounds, rest = divmod(max(count - len(self.sizes), 0), users)
         roots = np.append(np.repeat(np.arange(users), rounds), self._rng.integers(users, size=rest))
@@ -35,8 +39,12 @@ class _Collection:
         self.sizes, self.members = np.append(self.sizes, sizes), np.append(self.members, members)
 
 
+@cached_task
 def sample_seeds(cascades: Cascades, k: int, epsilon: float, seed: int) -> Noted[Seeds]:
-    """`k` seeds with 1 - 1/e - `epsilon` of the best spread, but for a chance of 1 / users."""
+    """Choose influencers by reverse influence sampling.
+
+    `k` seeds with 1 - 1/e - `epsilon` of the best spread, but for a chance of 1 / users.
+    """
     graph, rng, users = turn_inward(cascades), np.random.default_rng(seed), cascades.users
     choosing, checking, k = _Collection(graph, rng), _Collection(graph, rng), min(k, users)
     surprise = math.log(2 * _MOST_ROUNDS * max(users, 100))

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riskweave.artifacts.data import Cascades
-from riskweave.tasks.gather import prefetch
-from riskweave.tasks.influence.chance import draw, stream
-from riskweave.tasks.kernels import kernel
-from riskweave.tasks.threads import map_threads
+from ...artifacts.data import Cascades
+from ..numerics.kernels import kernel
+from ..numerics.neighbour_sums import prefetch
+from ..numerics.threads import map_threads
+from .chance import draw, stream
 
 # Past this many edges tried, fewer cascades are run than were asked for.
 _WORK = 150_000_000
@@ -38,7 +38,9 @@ def simulate_spread(
     blocked: np.ndarray | None = None,
     effort: float = 1,
 ) -> Spread:
-    """Entry i is the spread of ``seeds[:i + 1]`` if they act `together`, else of ``seeds[i]``.
+    """Estimate the seeds' spread by simulating cascades.
+
+    Entry i is the spread of ``seeds[:i + 1]`` if they act `together`, else of ``seeds[i]``.
 
     Each seed starts with its probability in `starting`. A `blocked` user passes nothing on.
     `effort` scales both `runs` and the bound on work.
@@ -78,7 +80,10 @@ def _run(
     first: int,
     last: int,
 ) -> np.ndarray:
-    """Rows: the sums of spreads, the sums of their squares, and first of all the work done."""
+    """Simulate a block of cascades.
+
+    Rows: the sums of spreads, the sums of their squares, and first of all the work done.
+    """
     sums, queue = np.zeros((3, len(seeds))), np.empty(len(closed) + 1, np.int32)
     active = closed.copy()
     pressure = np.zeros(len(closed) * threshold, np.float32)

@@ -7,13 +7,14 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveInt
 from scipy import sparse
 
-from riskweave.artifacts.data import Cascades, Seeds
-from riskweave.artifacts.outcomes import InputError
-from riskweave.artifacts.params import Params
-from riskweave.tasks.communities.louvain import modularity_communities
-from riskweave.tasks.influence.two_hop import fitness, prepare_fitness, rank_seeds, search_locally
-from riskweave.tasks.matrices import binary, either_way
-from riskweave.tasks.shuffling import largest_first
+from ...artifacts.data import Cascades, Seeds
+from ...artifacts.outcomes import InputError
+from ...artifacts.params import Params
+from ..caching import cached_task
+from ..communities.louvain import modularity_communities
+from ..numerics.matrices import binary, either_way
+from ..numerics.shuffling import largest_first
+from .two_hop import fitness, prepare_fitness, rank_seeds, search_locally
 
 MOST_SEEDS = 500
 # A community is large from this share of the largest one's size. The thesis leaves it open.
@@ -23,9 +24,13 @@ _INERTIA, _CROSSING, _MUTATION = 0.7, 0.8, 0.2
 
 class SwarmParams(Params):
     generations: PositiveInt = 50
+    """The number of generations."""
     population: int = Field(20, ge=2, le=1000)
+    """The number of particles."""
     cognitive: float = Field(1.5, ge=0, le=4)
+    """How strongly a particle is drawn to its own best set."""
     social: float = Field(1.5, ge=0, le=4)
+    """How strongly a particle is drawn to the swarm's best set."""
     magnification: NonNegativeFloat = 4
     """Theta in equation 3.3."""
     minimum: PositiveInt = 10
@@ -34,14 +39,19 @@ class SwarmParams(Params):
     """RHD passes over a chosen user's neighbours from this similarity on."""
 
 
+@cached_task
 def top_degree(cascades: Cascades, k: int, seed: int) -> Seeds:
     return Seeds(largest_first(_audience(cascades), seed)[:k], np.empty(0))
 
 
+@cached_task
 def search_seeds(
     cascades: Cascades, k: int, method: Literal["pso", "memetic"], params: SwarmParams, seed: int
 ) -> Seeds:
-    """Both methods share the candidates, the first population and the local search."""
+    """Choose influencers by particle swarm optimisation or by a memetic algorithm.
+
+    Both methods share the candidates, the first population and the local search.
+    """
     if (k := min(k, cascades.users)) > MOST_SEEDS:
         raise InputError(f"{method} finds at most {MOST_SEEDS} influencers: use --method ris")
     rng, hops = np.random.default_rng(seed), prepare_fitness(cascades)
@@ -74,7 +84,10 @@ def search_seeds(
 def choose_candidates(
     community: np.ndarray, by_degree: np.ndarray, k: int, params: SwarmParams
 ) -> np.ndarray:
-    """Equation 3.3, by falling degree. The pool grows by degree until it holds 2k."""
+    """Choose the users among whom the search looks for seeds.
+
+    Equation 3.3, by falling degree. The pool grows by degree until it holds 2k.
+    """
     sizes, order = np.bincount(community), by_degree.astype(np.int32)
     large = sizes[sizes >= _LARGE * sizes[0]][:_MOST_LARGE]
     quota = (large - large[-1]) / max(
@@ -88,7 +101,10 @@ def choose_candidates(
 
 
 def spread_out(ties: sparse.csr_array, pool: np.ndarray, k: int, threshold: float) -> np.ndarray:
-    """RHD (algorithm 3). Equation 3.7 is doubled: as printed it cannot reach its threshold."""
+    """Choose well connected users who are not too similar to each other.
+
+    RHD (algorithm 3). Equation 3.7 is doubled: as printed it cannot reach its threshold.
+    """
     circles = (ties + sparse.eye_array(ties.shape[0], dtype=np.float32)).tocsr()[pool]
     sizes, passed = np.diff(circles.indptr), np.zeros(len(pool), bool)
     alike = 2 * (circles @ circles.T).toarray() >= threshold * (sizes[:, None] + sizes)
@@ -105,7 +121,9 @@ Step = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 def _flight(
     start: np.ndarray, pool: np.ndarray, params: SwarmParams, rng: np.random.Generator
 ) -> Step:
-    """Equations 3.10 and 3.11 on sets: a seed gathers speed while the best sets lack it, and
+    """Make the step of the particle swarm.
+
+    Equations 3.10 and 3.11 on sets: a seed gathers speed while the best sets lack it, and
     past a speed of 1 gives way to one of theirs or, as often, to any candidate.
     """
     speeds = np.zeros(start.shape)
@@ -127,7 +145,10 @@ def _flight(
 
 
 def _breeding(pool: np.ndarray, rng: np.random.Generator) -> Step:
-    """Tournaments of two, one-point crossover and mutation (Gong et al., 2016)."""
+    """Make the step of the memetic algorithm.
+
+    Tournaments of two, one-point crossover and mutation (Gong et al., 2016).
+    """
 
     def step(swarm: np.ndarray, best: np.ndarray, scores: np.ndarray) -> np.ndarray:
         k, children = best.shape[1], []

@@ -5,20 +5,25 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from riskweave.artifacts.data import Cascades, Seeds
-from riskweave.artifacts.outcomes import InputError, Noted, Skip
-from riskweave.tasks.influence.blocking import choose_reviews
-from riskweave.tasks.influence.simulation import simulate_spread
-from riskweave.tasks.ingest.users import positions
+from ...artifacts.data import Cascades, Seeds
+from ...artifacts.outcomes import InputError, Noted, Skip
+from ..caching import cached_task
+from ..ingest.users import positions
+from .blocking import choose_reviews
+from .simulation import simulate_spread
 
 _ALSO_REACH, _MOST_REACH_RUNS = 5000, 1000
 _REVIEW_EFFORT = 0.2  # since the spread is simulated anew at each of several ranks
 
 
+@cached_task
 def tabulate_influencers(
     cascades: Cascades, seeds: Seeds, users: pl.Series, runs: int, seed: int
 ) -> Noted[pl.DataFrame]:
-    """`spread` is that of all up to this rank together, and `gain` what this one adds."""
+    """List the influencers with their simulated spread.
+
+    `spread` is that of all up to this rank together, and `gain` what this one adds.
+    """
     spread = simulate_spread(cascades, seeds.users, runs, seed + 1)
     columns = {
         "rank": np.arange(len(seeds.users)) + 1,
@@ -33,12 +38,14 @@ def tabulate_influencers(
     return Noted(pl.DataFrame(columns), [note])
 
 
+@cached_task
 def tabulate_curve(seeds: Seeds) -> pl.DataFrame:
     if not len(seeds.curve):
         raise Skip("only pso and memetic have generations")
     return pl.DataFrame({"fitness": seeds.curve}).with_row_index("generation")
 
 
+@cached_task
 def read_scores(path: Path) -> pl.DataFrame:
     try:
         return pl.read_parquet(path.read_bytes()).select("user_id", "risk", "label", "known_label")
@@ -46,10 +53,11 @@ def read_scores(path: Path) -> pl.DataFrame:
         raise InputError(f"{path} is not the scores.parquet of a run") from error
 
 
+@cached_task
 def list_sources(
     scores: pl.DataFrame | None, labels: pl.DataFrame | None, users: pl.Series
 ) -> pl.DataFrame:
-    """Users (`row`) and the chance that each starts a risky cascade.
+    """List the users (`row`) who may start a risky cascade, and the probability of each.
 
     That is 1 if labelled risky, the risk if flagged and unlabelled, and 0 for the next riskiest.
     """
@@ -71,6 +79,7 @@ def list_sources(
     return listed
 
 
+@cached_task
 def estimate_reach(cascades: Cascades, sources: pl.DataFrame, runs: int, seed: int) -> pl.DataFrame:
     """How many accounts a message from each one alone reaches, itself included."""
     rows, runs = sources["row"].to_numpy(), min(runs, _MOST_REACH_RUNS)
@@ -79,6 +88,7 @@ def estimate_reach(cascades: Cascades, sources: pl.DataFrame, runs: int, seed: i
     return table.sort("reach", descending=True, maintain_order=True)
 
 
+@cached_task
 def plan_reviews(
     cascades: Cascades, sources: pl.DataFrame, users: pl.Series, k: int, runs: int, seed: int
 ) -> Noted[pl.DataFrame]:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riskweave.artifacts.data import Cascades
-from riskweave.tasks.kernels import kernel
+from ...artifacts.data import Cascades
+from ..numerics.kernels import kernel
 
 
 class TwoHop(NamedTuple):
@@ -69,7 +69,7 @@ def search_locally(hops: TwoHop, seeds: np.ndarray, pool: np.ndarray) -> np.ndar
 
 @kernel()
 def rank_seeds(hops: TwoHop, seeds: np.ndarray) -> np.ndarray:
-    """In the order in which each adds most to those before."""
+    """Order the seeds so that each adds most to those before it."""
     seeds = seeds.copy()
     for rank in range(len(seeds)):
         best = rank + np.argmax(np.array([_gain(hops, user) for user in seeds[rank:]]))

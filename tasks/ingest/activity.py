@@ -3,12 +3,13 @@
 import numpy as np
 import polars as pl
 
-from riskweave.artifacts.data import Vectors
-from riskweave.artifacts.outcomes import Skip
-from riskweave.tasks.ingest.features import align_features
-from riskweave.tasks.ingest.privacy import REPOST
-from riskweave.tasks.ingest.users import positions
-from riskweave.tasks.matrices import signed_log
+from ...artifacts.data import Vectors
+from ...artifacts.outcomes import Skip
+from ..caching import cached_task
+from ..numerics.matrices import signed_log
+from .features import align_features
+from .privacy import REPOST
+from .users import positions
 
 _COUNTS = ["followers", "following", "statuses", "listed", "verified"]
 _TEXT, _TIME = pl.col("text"), pl.col("created_at")
@@ -32,6 +33,7 @@ _PER_USER = {
 }
 
 
+@cached_task
 def describe_activity(posts: pl.DataFrame, users: pl.Series) -> Vectors:
     """The first column is the log of the number of posts."""
     table = posts.with_columns(**_PER_POST).group_by("user_id").agg(**_PER_USER)
@@ -40,6 +42,7 @@ def describe_activity(posts: pl.DataFrame, users: pl.Series) -> Vectors:
     return Vectors.with_gaps(values)
 
 
+@cached_task
 def describe_accounts(accounts: pl.DataFrame, users: pl.Series) -> Vectors:
     """The counts in the users table. Its other fields may say who someone is, and are not read."""
     counts = align_features(accounts, _COUNTS, users)
@@ -48,11 +51,13 @@ def describe_accounts(accounts: pl.DataFrame, users: pl.Series) -> Vectors:
     return counts
 
 
+@cached_task
 def choose_profile(parts: dict[str, Vectors]) -> dict[str, int]:
     """The width of each part that the training data has."""
     return {name: part.values.shape[1] for name, part in parts.items()}
 
 
+@cached_task
 def join_profile(parts: dict[str, Vectors], widths: dict[str, int], users: pl.Series) -> Vectors:
     """The parts side by side, as `widths` has them; NaN for one that this dataset lacks."""
     blank = {

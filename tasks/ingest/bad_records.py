@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from riskweave.artifacts.outcomes import InputError
+from ...artifacts.outcomes import InputError
 
 FEW, _FEW_SHARE = 3, 0.1
 _GIVE_UP_AFTER = 10_000

@@ -8,9 +8,9 @@ from typing import Any
 
 import polars as pl
 
-from riskweave.artifacts.outcomes import InputError
-from riskweave.tasks.ingest.bad_records import BadRecords
-from riskweave.tasks.ingest.streams import BATCH, batches
+from ...artifacts.outcomes import InputError
+from .bad_records import BadRecords
+from .streams import BATCH, batches
 
 MAX_NESTING = 4
 _SAMPLE = 200

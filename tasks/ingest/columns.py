@@ -5,17 +5,17 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from riskweave.artifacts.outcomes import InputError
-from riskweave.tasks.ingest.bad_records import FEW
-from riskweave.tasks.ingest.cells import Cells
-from riskweave.tasks.ingest.schema import (
+from ...artifacts.outcomes import InputError
+from .bad_records import FEW
+from .cells import Cells
+from .schema import (
     COLUMNS,
     DataParams,
     direction_columns,
     match_columns,
     missing_columns,
 )
-from riskweave.tasks.ingest.values import ColumnReader, Findings
+from .values import ColumnReader, Findings
 
 _DIRECTIONS = ["directed", "undirected"]
 _NOT_FEATURES = {
@@ -42,8 +42,10 @@ def type_columns(
     """
     header, count = cells.rows.columns, len(cells.rows)
     if missing := missing_columns(header, table, params):
+        chosen = params.columns.get(table, {})
+        wanted = [f"{chosen[name]!r} for {name}" if name in chosen else name for name in missing]
         raise InputError(
-            f"it has no column {' or '.join(missing)}, only {str(header)[1:-1][:200]}: "
+            f"it has no column {' or '.join(wanted)}, only {str(header)[1:-1][:200]}: "
             f"rename one, or name it in data.columns.{table}.{missing[0]}"
         )
     found, findings = match_columns(header, table, params), Findings(cells.bad)

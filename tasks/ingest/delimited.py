@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice, tee
 from typing import Any
 
-from riskweave.artifacts.outcomes import InputError
-from riskweave.tasks.ingest.bad_records import BadRecords
-from riskweave.tasks.ingest.streams import MAX_LINE
+from ...artifacts.outcomes import InputError
+from .bad_records import BadRecords
+from .streams import MAX_LINE
 
 HEADER_WITHIN = 50
 QUOTED = r'"[^"]*(?:""[^"]*)*"'

@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from riskweave.artifacts.manifest import listed_files
-from riskweave.artifacts.outcomes import InputError
-from riskweave.artifacts.run_record import RUN_RECORD
-from riskweave.tasks.ingest.edge_lists import read_edge_list
-from riskweave.tasks.ingest.exports import convokit, graphs, immense
-from riskweave.tasks.ingest.exports.reader import export_format
-from riskweave.tasks.ingest.formats import DELIMITED, EDGE_LISTS, FORMATS, read_cells
-from riskweave.tasks.ingest.schema import TABLES, DataParams, missing_columns
-from riskweave.tasks.ingest.streams import open_text, split_name
+from ...artifacts.manifest import listed_files
+from ...artifacts.outcomes import InputError
+from ...artifacts.run_record import RUN_RECORD
+from .edge_lists import read_edge_list
+from .exports import convokit, graphs, immense
+from .exports.reader import export_format
+from .formats import DELIMITED, EDGE_LISTS, FORMATS, read_cells
+from .schema import TABLES, DataParams, missing_columns
+from .streams import open_text, split_name
 
 # What `crawl`, `label` and `demo` write is data, not a result.
 _WRITTEN_TABLES = {f"{name}.parquet" for name in TABLES}

@@ -7,11 +7,11 @@ from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
-from riskweave.tasks.ingest.bad_records import BadRecords
-from riskweave.tasks.ingest.cells import Cells, tabulate_rows
-from riskweave.tasks.ingest.delimited import QUOTED, Lacks, Numbered, blank_bare_na
-from riskweave.tasks.ingest.formats import EDGE_LISTS
-from riskweave.tasks.ingest.streams import open_text, read_lines, split_name
+from .bad_records import BadRecords
+from .cells import Cells, tabulate_rows
+from .delimited import QUOTED, Lacks, Numbered, blank_bare_na
+from .formats import EDGE_LISTS
+from .streams import open_text, read_lines, split_name
 
 _COLUMNS = ["source", "target", "weight", "time"]
 _SAMPLE = 1000

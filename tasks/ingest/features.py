@@ -3,12 +3,14 @@
 import numpy as np
 import polars as pl
 
-from riskweave.artifacts.data import Vectors
-from riskweave.artifacts.outcomes import InputError, Skip
-from riskweave.tasks.ingest.users import positions
-from riskweave.tasks.matrices import signed_log
+from ...artifacts.data import Vectors
+from ...artifacts.outcomes import InputError, Skip
+from ..caching import cached_task
+from ..numerics.matrices import signed_log
+from .users import positions
 
 
+@cached_task
 def name_features(features: pl.DataFrame, label_copies: list[str]) -> list[str]:
     """The columns that the views may read."""
     if features.width == 1:
@@ -18,6 +20,7 @@ def name_features(features: pl.DataFrame, label_copies: list[str]) -> list[str]:
     return names
 
 
+@cached_task
 def align_features(features: pl.DataFrame | None, names: list[str], users: pl.Series) -> Vectors:
     """NaN marks a missing value. `names` may come from a model of another dataset."""
     missing = [name for name in names if features is None or name not in features.columns]

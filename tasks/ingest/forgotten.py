@@ -9,10 +9,10 @@ from pathlib import Path
 
 import polars as pl
 
-from riskweave.artifacts.files import write_atomically
-from riskweave.artifacts.home import home_folder, home_secret, is_temporary
-from riskweave.artifacts.outcomes import InputError
-from riskweave.tasks.ingest.names import NameReplacer
+from ...artifacts.files import write_atomically
+from ...artifacts.home import home_folder, home_secret, is_temporary
+from ...artifacts.outcomes import InputError
+from .names import NameReplacer
 
 MENTION = r"(?:\B[@＠]|\bu/)\w(?:[\w.-]*\w)?(?:@\w[\w.-]*\w)?"
 PSEUDONYM = r"^(p_[0-9a-f]{20})(_[0-9a-f]{6})?$"

@@ -9,9 +9,9 @@ from typing import IO, Any
 
 import polars as pl
 
-from riskweave.artifacts.outcomes import InputError
-from riskweave.tasks.ingest.bad_records import BadRecords
-from riskweave.tasks.ingest.cells import (
+from ...artifacts.outcomes import InputError
+from .bad_records import BadRecords
+from .cells import (
     MAX_NESTING,
     Cells,
     Wanted,
@@ -19,8 +19,8 @@ from riskweave.tasks.ingest.cells import (
     tabulate_records,
     tabulate_rows,
 )
-from riskweave.tasks.ingest.delimited import HEADER_WITHIN, Lacks, Numbered, read_delimited
-from riskweave.tasks.ingest.streams import (
+from .delimited import HEADER_WITHIN, Lacks, Numbered, read_delimited
+from .streams import (
     check_ratio,
     open_bytes,
     open_text,

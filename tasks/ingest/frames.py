@@ -1,4 +1,4 @@
-"""Tables in memory as a dataset, so that they are read by the same rules as files."""
+"""Tables and graphs in memory as a dataset, so that they are read by the same rules as files."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -8,19 +8,29 @@ from typing import Any
 
 import polars as pl
 
-from riskweave.artifacts.home import temporary_folder
-from riskweave.artifacts.outcomes import InputError
-from riskweave.tasks.ingest.schema import TABLES
+from ...artifacts.home import temporary_folder
+from ...artifacts.outcomes import InputError
+from .networkx_graphs import find_graph, tabulate_graph
+from .schema import TABLES
 
 
 @contextmanager
 def as_path(data: Any) -> Iterator[Any]:
-    """`data` is a path, or maps table names to pandas, Polars or Arrow tables, or is the posts."""
+    """`data` is a path, a NetworkX graph, a table of posts, or a mapping of names to tables.
+
+    A table is pandas', Polars' or Arrow's. `edges` may be a graph, whose nodes' attributes then
+    make the tables that are not given.
+    """
     if isinstance(data, str | os.PathLike):
         yield data
         return
+    graph = find_graph(data)
+    tables = {} if data is graph else dict(data) if isinstance(data, Mapping) else {"posts": data}
+    if graph is not None:
+        tables.pop("edges", None)
+        tables |= tabulate_graph(graph, without=tables.keys())
     with temporary_folder() as folder:
-        for name, frame in (data if isinstance(data, Mapping) else {"posts": data}).items():
+        for name, frame in tables.items():
             if name not in TABLES:
                 raise InputError(f"there is no table {name!r}: choose from {', '.join(TABLES)}")
             if frame is not None:
@@ -29,12 +39,26 @@ def as_path(data: Any) -> Iterator[Any]:
 
 
 def _to_polars(frame: Any, name: str) -> pl.DataFrame:
-    if hasattr(frame, "reset_index") and hasattr(frame, "columns"):
-        named = [level for level in frame.index.names if level and level not in frame.columns]
-        frame = frame.reset_index(named) if named else frame
-        # An object column may mix numbers and text, as ids often do.
-        frame = frame.astype({c: "string" for c, kind in frame.dtypes.items() if kind == "object"})
     try:
-        return pl.DataFrame(frame)
+        return pl.DataFrame(_prepare_pandas(frame) if hasattr(frame, "reset_index") else frame)
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
         raise InputError(f"{name} is not a table: {error}") from error
+
+
+def _prepare_pandas(frame: Any) -> Any:
+    """Make columns of a named index, and text of the object columns that do not hold lists."""
+    import pandas as pd
+
+    frame = pd.DataFrame(frame)
+    named = [level for level in frame.index.names if level and level not in frame.columns]
+    frame = frame.reset_index(named) if named else frame
+
+    def holds_lists(column: Any) -> bool:
+        values = column.dropna()
+        return len(values) > 0 and all(
+            pd.api.types.is_list_like(value) and not isinstance(value, Mapping) for value in values
+        )
+
+    # An object column may mix numbers and text, as ids often do.
+    mixed = [c for c, values in frame.items() if values.dtype == object and not holds_lists(values)]
+    return frame.astype(dict.fromkeys(mixed, "string"))

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from riskweave.artifacts.data import Folds, PostVectors, Scan, Vectors
-from riskweave.tasks.ingest.users import positions
+from ...artifacts.data import Folds, PostVectors, Scan, Vectors
+from ..caching import cached_task
+from .users import positions
 
 # What a post and a user weigh beyond the text, in bytes.
 _PER_POST, _PER_USER = 32, 128
@@ -19,6 +20,7 @@ Cuts = dict[str, list[int]]
 """The row at which each part begins, then the number of rows: for ``users`` and for ``posts``."""
 
 
+@cached_task
 def choose_cuts(posts: Scan | None, users: pl.Series, megabytes: float) -> Cuts:
     """Parts of about equal weight, or none. A user's posts stay together."""
     count, weight = np.zeros((2, len(users)), np.int64) if posts is None else _weigh(posts, users)
@@ -30,12 +32,15 @@ def choose_cuts(posts: Scan | None, users: pl.Series, megabytes: float) -> Cuts:
     return {"users": bounds.tolist(), "posts": np.append(0, count.cumsum())[bounds].tolist()}
 
 
+@cached_task
 def split_posts(posts: Scan, cuts: Cuts) -> Iterator[pl.DataFrame]:
     for first, last in pairwise(cuts["posts"]):
         yield posts.lazy().slice(first, last - first).collect()
 
 
-def split_users(whole: pl.Series | Folds | Vectors, cuts: Cuts) -> Iterator[Any]:
+@cached_task
+def split_users(whole: Any, cuts: Cuts) -> Iterator[Any]:
+    """Cut the ids, or an artifact whose fields all have a row per user."""
     for rows in map(slice, cuts["users"], cuts["users"][1:]):
         if isinstance(whole, pl.Series):
             yield whole[rows]
@@ -43,6 +48,7 @@ def split_users(whole: pl.Series | Folds | Vectors, cuts: Cuts) -> Iterator[Any]
             yield type(whole)(*(field[rows] for field in vars(whole).values()))
 
 
+@cached_task
 def join_users(parts: list[Any]) -> Any:
     """The results of all parts as one."""
     match parts[0]:
@@ -61,9 +67,10 @@ def join_users(parts: list[Any]) -> Any:
     return Vectors(*(np.concatenate([vars(p)[name] for p in parts]) for name in vars(parts[0])))
 
 
+@cached_task
 def sample_posts(
     posts: Scan, users: pl.Series, folds: Folds, most_users: int, megabytes: float, seed: int
-) -> Iterator[pl.DataFrame | np.ndarray]:
+) -> Iterator[Any]:
     """Posts to train on, then per user how many of their posts each sampled one stands for.
 
     Labelled users are drawn whatever their label. The busiest are thinned evenly over time.
@@ -76,9 +83,9 @@ def sample_posts(
     yield (
         posts.lazy().with_row_index("row").filter(pl.col("row").is_in(chosen)).drop("row").collect()
     )
-    stands_for = np.ones(len(users))
-    stands_for[rows] = total / sampled
-    yield stands_for
+    sample_weight = np.ones(len(users))
+    sample_weight[rows] = total / sampled
+    yield sample_weight
 
 
 def thin_out(

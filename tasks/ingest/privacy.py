@@ -5,16 +5,16 @@ from collections.abc import Callable
 
 import polars as pl
 
-from riskweave.tasks.ingest.exports.graphs import NUMBER
-from riskweave.tasks.ingest.forgotten import (
+from .exports.graphs import NUMBER
+from .forgotten import (
     FORGOTTEN,
     Forgotten,
     Secrets,
     as_mention,
     load_forgotten,
 )
-from riskweave.tasks.ingest.spellings import HANDLE_MARK, respell, table_of
-from riskweave.tasks.ingest.users import id_columns
+from .spellings import HANDLE_MARK, respell, table_of
+from .users import id_columns
 
 REPOST = r"(?i)^\s*rt @"
 _FORGOTTEN_REPOST = rf"(?i)^\s*rt @?{re.escape(FORGOTTEN)}"

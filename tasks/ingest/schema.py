@@ -8,8 +8,8 @@ from typing import Literal, Self
 
 from pydantic import field_validator, model_validator
 
-from riskweave.artifacts.outcomes import InputError
-from riskweave.artifacts.params import Params
+from ...artifacts.outcomes import InputError
+from ...artifacts.params import Params
 
 Kind = Literal[
     "id", "text", "word", "number", "degrees", "time", "label", "flag", "words", "vector"

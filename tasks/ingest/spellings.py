@@ -2,11 +2,12 @@
 
 import polars as pl
 
-from riskweave.artifacts.data import Scan
-from riskweave.artifacts.outcomes import Noted
-from riskweave.tasks.ingest.exports.graphs import NUMBER
-from riskweave.tasks.ingest.forgotten import PSEUDONYM
-from riskweave.tasks.ingest.users import id_columns
+from ...artifacts.data import Scan
+from ...artifacts.outcomes import Noted
+from ..caching import cached_task
+from .exports.graphs import NUMBER
+from .forgotten import PSEUDONYM
+from .users import id_columns
 
 HANDLE_MARK = r"^(?:[@＠]|/?u/)(\w)"
 _ALMOST_NONE = 0.05
@@ -19,6 +20,7 @@ def table_of(part: str) -> str:
     return "labels" if part == "verdicts" else part.removeprefix("exported_")
 
 
+@cached_task
 def find_spellings(parts: dict[str, Scan]) -> Noted[pl.DataFrame]:
     """List, as ``part, spelling, user_id``, each id that is to be spelt another way.
 

@@ -15,8 +15,8 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
-from riskweave.artifacts.outcomes import InputError
-from riskweave.tasks.ingest.bad_records import BadRecords
+from ...artifacts.outcomes import InputError
+from .bad_records import BadRecords
 
 COMPRESSIONS = ("gz", "bz2", "xz", "zst", "zip")
 MAX_LINE = 50_000_000

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from riskweave.artifacts.manifest import check_files, write_files
-from riskweave.artifacts.outcomes import InputError
-from riskweave.artifacts.unlisted import GENERATED
+from ...artifacts.manifest import check_files, write_files
+from ...artifacts.outcomes import InputError
+from ...artifacts.unlisted import GENERATED
 
 _FILES = {name: f"{name}.parquet" for name in ("posts", "edges", "labels")}
 _FILES["truth"] = "planted/truth.parquet"

@@ -9,21 +9,22 @@ from pathlib import Path
 
 import polars as pl
 
-from riskweave.artifacts.files import hash_file
-from riskweave.artifacts.outcomes import InputError, Noted, Skip
-from riskweave.tasks.ingest.cells import Cells
-from riskweave.tasks.ingest.columns import type_columns
-from riskweave.tasks.ingest.edge_lists import read_edge_list
-from riskweave.tasks.ingest.exports import graphs
-from riskweave.tasks.ingest.exports.reader import export_format, read_export
-from riskweave.tasks.ingest.forgotten import Secrets
-from riskweave.tasks.ingest.formats import DELIMITED, EDGE_LISTS, read_cells
-from riskweave.tasks.ingest.gazetteer import place_accounts
-from riskweave.tasks.ingest.privacy import protect_parts
-from riskweave.tasks.ingest.schema import DataParams, known_names, match_columns, missing_columns
-from riskweave.tasks.ingest.spellings import find_spellings, respell, table_of
-from riskweave.tasks.ingest.streams import split_name
-from riskweave.tasks.ingest.tidy import (
+from ...artifacts.hashing import hash_file
+from ...artifacts.outcomes import InputError, Noted, Skip
+from ..caching import cached_task
+from .cells import Cells
+from .columns import type_columns
+from .edge_lists import read_edge_list
+from .exports import graphs
+from .exports.reader import export_format, read_export
+from .forgotten import Secrets
+from .formats import DELIMITED, EDGE_LISTS, read_cells
+from .gazetteer import place_accounts
+from .privacy import protect_parts
+from .schema import DataParams, known_names, match_columns, missing_columns
+from .spellings import find_spellings, respell, table_of
+from .streams import split_name
+from .tidy import (
     drop_repeats,
     merge_exported,
     newest_labels,
@@ -36,6 +37,7 @@ Parts = dict[str, pl.DataFrame]
 _NO_LABELS = ": add one with user_id and label (risky or safe), or see `riskweave label --help`"
 
 
+@cached_task
 def read_table(paths: Path | list[Path], table: str, params: DataParams) -> Noted[pl.DataFrame]:
     """The table with its standard columns, typed, in an order that the files' does not affect."""
     paths = [paths] if isinstance(paths, Path) else paths
@@ -48,6 +50,7 @@ def read_table(paths: Path | list[Path], table: str, params: DataParams) -> Note
     return Noted(rows, notes, details)
 
 
+@cached_task
 def read_exports(paths: list[Path], params: DataParams) -> Noted[Parts]:
     notes: list[str] = []
     details: list[str] = []
@@ -57,6 +60,7 @@ def read_exports(paths: list[Path], params: DataParams) -> Noted[Parts]:
     )
 
 
+@cached_task
 def read_protected(
     files: dict[str, list[Path]],
     exports: list[Path],
@@ -85,12 +89,14 @@ def read_protected(
     return Noted({part: parts[part] for part in sorted(parts) if len(parts[part])}, notes, details)
 
 
+@cached_task
 def take_part(parts: Parts, part: str) -> pl.DataFrame:
     if part not in parts:
         raise _absent(table_of(part))
     return parts[part]
 
 
+@cached_task
 def join_spellings(rows: pl.DataFrame, part: str, spellings: pl.DataFrame) -> Noted[pl.DataFrame]:
     """Give each user one spelling, and tidy the table as if the file had done so."""
     notes: list[str] = []
@@ -99,6 +105,7 @@ def join_spellings(rows: pl.DataFrame, part: str, spellings: pl.DataFrame) -> No
     return Noted(rows, notes)
 
 
+@cached_task
 def sum_exported_edges(
     edges: pl.DataFrame, exported: pl.DataFrame | None, kept: pl.DataFrame | None
 ) -> pl.DataFrame:
@@ -114,6 +121,7 @@ def sum_exported_edges(
     return order_rows(edges.select("source", "target", "weight", "kind"), "edges")
 
 
+@cached_task
 def join_tables(parts: Sequence[pl.DataFrame | None], table: str) -> Noted[pl.DataFrame]:
     """One table from its own files, exports and verdicts, which may overlap."""
     if not (present := [part for part in parts if part is not None]):

@@ -4,8 +4,8 @@ import re
 
 import polars as pl
 
-from riskweave.artifacts.outcomes import InputError
-from riskweave.tasks.ingest.schema import COLUMNS, LABELLING_RULES
+from ...artifacts.outcomes import InputError
+from .schema import COLUMNS, LABELLING_RULES
 
 _TOTAL = r"(?i)(grand )?(totals?|sum):?"
 _NO_AUTHOR = ["[deleted]", "[removed]"]

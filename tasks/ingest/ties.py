@@ -2,12 +2,14 @@
 
 import polars as pl
 
-from riskweave.artifacts.data import Scan
-from riskweave.artifacts.outcomes import Noted, Skip
-from riskweave.tasks.ingest.forgotten import MENTION, PSEUDONYM
-from riskweave.tasks.ingest.privacy import REPOST, as_mentions, mentioned
+from ...artifacts.data import Scan
+from ...artifacts.outcomes import Noted, Skip
+from ..caching import cached_task
+from .forgotten import MENTION, PSEUDONYM
+from .privacy import REPOST, as_mentions, mentioned
 
 
+@cached_task
 def add_ties(
     edges: pl.DataFrame | None, posts: Scan | None, accounts: pl.DataFrame | None
 ) -> Noted[pl.DataFrame]:

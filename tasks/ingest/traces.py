@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from riskweave.artifacts.outcomes import InputError
-from riskweave.tasks.ingest.forgotten import MENTION, PSEUDONYM, Forgotten, as_mention
-from riskweave.tasks.ingest.privacy import as_mentions, mentioned
+from ...artifacts.outcomes import InputError
+from .forgotten import MENTION, PSEUDONYM, Forgotten, as_mention
+from .privacy import as_mentions, mentioned
 
 _IDS = ("user_id", "source", "target")
 _ACCOUNTS = pl.DataFrame(schema={"id": pl.String, "name": pl.String})

@@ -3,10 +3,12 @@
 import numpy as np
 import polars as pl
 
-from riskweave.artifacts.data import Scan
-from riskweave.artifacts.outcomes import InputError
+from ...artifacts.data import Scan
+from ...artifacts.outcomes import InputError
+from ..caching import cached_task
 
 
+@cached_task
 def index_users(tables: dict[str, Scan]) -> pl.Series:
     """Everyone named outside the labels table, sorted. A label alone tells nothing to score."""
     ids = [

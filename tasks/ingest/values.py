@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from riskweave.artifacts.outcomes import InputError
-from riskweave.tasks.ingest.bad_records import BadRecords
-from riskweave.tasks.ingest.schema import DataParams, Kind
+from ...artifacts.outcomes import InputError
+from .bad_records import BadRecords
+from .schema import DataParams, Kind
 
 TIME = pl.Datetime("us", "UTC")
 _BLANK = ["", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n"]

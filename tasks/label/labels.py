@@ -8,12 +8,13 @@ import polars as pl
 from pydantic import Field
 from scipy import sparse
 
-from riskweave.artifacts.outcomes import InputError, Noted
-from riskweave.artifacts.params import Params
-from riskweave.tasks.ingest.streams import split_name
-from riskweave.tasks.ingest.users import positions
-from riskweave.tasks.matrices import binary
-from riskweave.tasks.topology.social import count_edges
+from ...artifacts.outcomes import InputError, Noted
+from ...artifacts.params import Params
+from ..caching import cached_task
+from ..ingest.streams import split_name
+from ..ingest.users import positions
+from ..numerics.matrices import binary
+from ..topology.social import count_edges
 
 _MAJORITY = 0.5
 # IMMENSE's cut of 0.88 suits its own word vectors only. It made 7% of users risky.
@@ -38,15 +39,17 @@ class LabelParams(Params):
     neighbours: bool = False
     """IMMENSE: a safe user becomes risky if enough of those they follow are."""
     neighbour_share: float = Field(0.1, gt=0, le=1)
+    """The share that is enough."""
 
 
 def check_target(target: Path) -> None:
-    """A second labels file in the folder would make the one at `target` ambiguous."""
+    """Refuse a folder in which another labels file would make `target` ambiguous."""
     for path in target.parent.iterdir():
         if split_name(path)[0] == "labels" and path != target:
             raise InputError(f"{path} holds labels that no rule made: choose another --out")
 
 
+@cached_task
 def cut_scores(scores: np.ndarray, users: pl.Series, params: LabelParams) -> pl.DataFrame:
     table = pl.DataFrame({"user_id": users, "score": scores.astype(float)}).drop_nans("score")
     if table.is_empty():
@@ -64,10 +67,14 @@ def cut_scores(scores: np.ndarray, users: pl.Series, params: LabelParams) -> pl.
     )
 
 
+@cached_task
 def correct_labels(
     labels: pl.DataFrame, edges: pl.DataFrame | None, users: pl.Series, params: LabelParams
 ) -> Noted[pl.DataFrame]:
-    """Both corrections read the labels as they were before either, so neither spreads further."""
+    """Correct the labels by each user's neighbours.
+
+    Both corrections read the labels as they were before either, so neither spreads further.
+    """
     at, was_risky = positions(labels["user_id"], users), labels["label"].to_numpy()
     cleared = raised = np.zeros(len(labels), bool)
     if params.borderline or params.neighbours:

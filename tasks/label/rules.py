@@ -8,16 +8,17 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from riskweave.artifacts.data import Tokens, Vectors
-from riskweave.artifacts.models import WordVectors
-from riskweave.artifacts.outcomes import InputError
-from riskweave.tasks.ingest.streams import read_text
-from riskweave.tasks.ingest.users import positions
-from riskweave.tasks.matrices import unit_rows
-from riskweave.tasks.text.phrases import find_phrases
-from riskweave.tasks.text.stems import TextParams, stem_tokens
-from riskweave.tasks.text.tokenise import split_words, tokenise_posts
-from riskweave.tasks.text.user_vectors import sum_word_vectors
+from ...artifacts.data import Tokens, Vectors
+from ...artifacts.models import WordVectors
+from ...artifacts.outcomes import InputError
+from ..caching import cached_task
+from ..ingest.streams import read_text
+from ..ingest.users import positions
+from ..numerics.matrices import unit_rows
+from ..text.phrases import find_phrases
+from ..text.stems import TextParams, stem_tokens
+from ..text.tokenise import split_words, tokenise_posts
+from ..text.user_vectors import sum_word_vectors
 
 # VADER's time grows with the square of a text's length.
 _MOST_CHARACTERS = 5000
@@ -25,6 +26,7 @@ _MOST_CHARACTERS = 5000
 _DIGITS = 6
 
 
+@cached_task
 def read_lines(path: Path, separators: str) -> pl.DataFrame:
     """A text file as the posts of one author, split at line ends and at `separators`."""
     text = read_text(path)
@@ -34,6 +36,7 @@ def read_lines(path: Path, separators: str) -> pl.DataFrame:
     return pl.DataFrame({"user_id": "", "text": lines})
 
 
+@cached_task
 def keyword_share(
     tokens: Tokens, keywords: pl.DataFrame, users: pl.Series, text: TextParams
 ) -> np.ndarray:
@@ -44,6 +47,7 @@ def keyword_share(
     return total / posts
 
 
+@cached_task
 def sentiment_sum(posts: pl.DataFrame, tokens: Tokens, users: pl.Series) -> np.ndarray:
     """Minus the sum of VADER's compound score over a user's own posts. English only."""
     from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
@@ -54,6 +58,7 @@ def sentiment_sum(posts: pl.DataFrame, tokens: Tokens, users: pl.Series) -> np.n
     return np.where(np.isnan(count), np.nan, total.round(_DIGITS))
 
 
+@cached_task
 def reference_similarity(
     content: Vectors, reference: pl.DataFrame, words: WordVectors, text: TextParams
 ) -> np.ndarray:

@@ -4,8 +4,9 @@ from typing import Any
 
 import polars as pl
 
-from riskweave.artifacts.data import Scan
-from riskweave.tasks.report.templates import to_json
+from ...artifacts.data import Scan
+from ..caching import cached_task
+from .templates import to_json
 
 MOST_ACCOUNTS, MOST_BYTES = 5000, 7_500_000
 _POSTS, _EXCERPT, PERIODS = 3, 600, 24
@@ -13,8 +14,9 @@ _POSTS, _EXCERPT, PERIODS = 3, 600, 24
 Tables = dict[str, pl.LazyFrame]
 
 
+@cached_task
 def list_accounts(users: pl.Series, given: dict[str, Scan], seed: int) -> dict[str, Any]:
-    """Their number, and the accounts as JSON."""
+    """Choose the accounts that the report lists. Returns their number, and them as JSON."""
     tables = {name: table.lazy() for name, table in given.items()}
     chosen = _choose(_describe(users, tables).sample(fraction=1, shuffle=True, seed=seed))
     for rows in _evidence(chosen.select("user_id"), tables).values():
@@ -82,7 +84,7 @@ def _describe(users: pl.Series, t: Tables) -> pl.DataFrame:
 
 
 def _choose(table: pl.DataFrame) -> pl.DataFrame:
-    """Those who come early in any of the queue's orders, the most pressing first."""
+    """Choose the accounts that come early in any of the queue's orders."""
     risk, number = pl.col("risk"), lambda name: pl.col(name).cast(pl.Float64).fill_null(0)
     # A label teaches most where the model is unsure, or without one where criteria match.
     doubt = (4 * risk * (1 - risk) + 0.25 * number("views_disagree")).fill_null(

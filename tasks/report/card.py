@@ -24,7 +24,7 @@ _LIMITS = """## Limits
 
 
 def as_markdown(text: str) -> str:
-    """Users' text with every sign as an entity, which Markdown shows and never acts on."""
+    """Escape users' text for Markdown, by writing every sign as an entity."""
     return re.sub(
         r"(?![.:;](?: |$)|(?<=\d)\.\d)[^\w ,±%]|_", lambda sign: f"&#{ord(sign[0])};", text
     )

@@ -14,7 +14,7 @@ _FIGURES = {
 
 
 def risk_charts(metrics: pl.DataFrame) -> list[Chart]:
-    """Each method at its best, then each setting of a grid or ablation."""
+    """Chart each method at its best, then each setting of a grid or ablation."""
     best = metrics.sort("roc_auc", maintain_order=True).unique(
         "method", keep="last", maintain_order=True
     )
@@ -111,5 +111,5 @@ def _spread(rows: pl.DataFrame, figure: str) -> dict[str, Any]:
 
 
 def _text(values: pl.Series) -> list[str]:
-    """Plotly reads tags in its labels."""
+    """Escape labels, in which Plotly would read tags."""
     return [escape(value, quote=False) for value in values]

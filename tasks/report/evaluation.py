@@ -4,8 +4,8 @@ from typing import Any
 
 import polars as pl
 
-from riskweave.tasks.report.charts import Chart, group_charts, risk_charts
-from riskweave.tasks.report.templates import render, to_json
+from .charts import Chart, group_charts, risk_charts
+from .templates import render, to_json
 
 Rows = list[dict[str, str]]
 _PROTOCOLS = {
@@ -43,7 +43,10 @@ _TABLES = {
 
 
 def paper_tables(metrics: pl.DataFrame) -> dict[str, Rows]:
-    """Each cell is the mean over folds ± the standard deviation. The best ROC AUC comes first."""
+    """Format the metrics as the papers' tables.
+
+    Each cell is the mean over folds ± the standard deviation. The best ROC AUC comes first.
+    """
     ranked = metrics.sort("roc_auc", descending=True, maintain_order=True).to_dicts()
     mixed = metrics["setting"].n_unique() > 1
 

@@ -5,13 +5,13 @@ import re
 
 import polars as pl
 
-from riskweave.artifacts.outcomes import InputError, Noted
+from ...artifacts.outcomes import InputError, Noted
 
 _DID = r"^did:[a-z]+:[a-zA-Z0-9._:%-]*[a-zA-Z0-9._-]$"
 
 
 def write_safe_csv(table: pl.DataFrame) -> bytes:
-    """An apostrophe goes before text that a spreadsheet would run as a formula."""
+    """Write CSV with an apostrophe before text that a spreadsheet would run as a formula."""
     guarded = table.with_columns(pl.col(pl.String).str.replace(r"^(\s*[=+@'-]|[\t\r])", "'${1}"))
     # Quoted, so that where the separator is a semicolon no new cell can begin inside an id.
     return guarded.write_csv(

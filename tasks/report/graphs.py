@@ -16,7 +16,10 @@ _HEAD = '<?xml version="1.0" encoding="UTF-8"?>'
 
 
 def write_graphml(nodes: pl.DataFrame, edges: pl.DataFrame) -> bytes:
-    """`nodes` has `id`, and `edges` has `source` and `target`. Other columns are attributes."""
+    """Write a graph as GraphML.
+
+    `nodes` has `id`, and `edges` has `source` and `target`. Other columns are attributes.
+    """
     keys, lines = [], []
     for tag, table, own in (("node", nodes, ["id"]), ("edge", edges, ["source", "target"])):
         kinds = _kinds(table.drop(own))

@@ -5,20 +5,26 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from riskweave.artifacts.data import Scan
-from riskweave.tasks.report.accounts import PERIODS, time_span
-from riskweave.tasks.report.templates import to_json
+from ...artifacts.data import Scan
+from ..caching import cached_task
+from .accounts import PERIODS, time_span
+from .templates import to_json
 
 _COMMUNITIES, _RANKS, _MOVES, _OVER_TIME = 100, 200, 50, 8
 
 
+@cached_task
 def gather_report(
     users: pl.Series,
     tables: dict[str, Scan],
     scores: pl.DataFrame | None,
     parts: dict[str, Any],
+    views: dict[str, str],
 ) -> dict[str, Any]:
-    """`json` is for the page's script. The rest is for its template and the model card."""
+    """Collect all that the report shows.
+
+    `json` is for the page's script. The rest is for its template and the model card.
+    """
     data: dict[str, Any] = {
         name: parts[name] for name in ("trust", "network", "map") if name in parts
     }
@@ -29,6 +35,7 @@ def gather_report(
         if first:
             data["span"] = {"from": first.date(), "to": last.date(), "periods": PERIODS}
     if scores is not None:
+        data["views"] = views
         data["threshold"] = parts["thresholds"]["in_force"]
         data["cuts"] = _count_cuts(scores, data["threshold"])
         counts["flagged"] = scores.filter(label="risky").height

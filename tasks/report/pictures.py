@@ -7,19 +7,24 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from riskweave.artifacts.data import Graph
-from riskweave.artifacts.outcomes import Skip
-from riskweave.tasks.ingest.gazetteer import list_cities
-from riskweave.tasks.ingest.users import positions
+from ...artifacts.data import Graph
+from ...artifacts.outcomes import Skip
+from ..caching import cached_task
+from ..ingest.gazetteer import list_cities
+from ..ingest.users import positions
 
 _NODES, _EDGES, _COMMUNITIES, _STEPS = 600, 3000, 12, 120
 FEWEST_IN_A_CELL, _CELL_SIZES = 10, (1, 2, 5, 10)
 
 
+@cached_task
 def draw_network(
     users: pl.Series, social: Graph, tables: dict[str, pl.DataFrame], seed: int
 ) -> dict[str, Any]:
-    """Influencers, and the best connected and the riskiest members of the largest communities."""
+    """Choose and lay out the accounts in the picture of the network.
+
+    Influencers, and the best connected and the riskiest members of the largest communities.
+    """
     table = users.to_frame().with_columns(
         degree=np.diff(social.weights.indptr), risk=pl.lit(None, pl.Float64)
     )
@@ -62,8 +67,12 @@ def draw_network(
     }
 
 
+@cached_task
 def count_places(places: np.ndarray) -> dict[str, Any]:
-    """Counts in cells of at least a degree. A cell with fewer than ten users is left out."""
+    """Count the users in each cell of the map.
+
+    Counts in cells of at least a degree. A cell with fewer than ten users is left out.
+    """
     located = places[~np.isnan(places[:, 0])]
     span = np.ptp(np.quantile(located, [0.02, 0.98], axis=0), axis=0).max()
     size = next((size for size in _CELL_SIZES if span <= 40 * size), _CELL_SIZES[-1])

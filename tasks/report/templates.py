@@ -11,7 +11,7 @@ _ASSETS = Path(__file__).with_name("assets")
 
 
 def render(template: str, scripts: list[str], data: str, **values: Any) -> bytes:
-    """`data` is from `to_json`. Only Plotly and `scripts` may run in the page."""
+    """Render a page. `data` is from `to_json`. Only Plotly and `scripts` may run in it."""
     from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
     plotly = find_spec("plotly")  # not imported: only its JavaScript is wanted
@@ -31,7 +31,7 @@ def render(template: str, scripts: list[str], data: str, **values: Any) -> bytes
 
 
 def to_json(value: Any) -> str:
-    """Safe inside a script element."""
+    """Write JSON that is safe inside a script element."""
     return json.dumps(value, separators=(",", ":"), ensure_ascii=False, default=str).replace(
         "<", "\\u003c"
     )

@@ -10,11 +10,12 @@ import numpy as np
 from pydantic import PositiveInt
 from scipy import sparse
 
-from riskweave.artifacts.data import Graph
-from riskweave.artifacts.outcomes import Skip
-from riskweave.artifacts.params import Params
-from riskweave.tasks.matrices import count_pairs, either_way
-from riskweave.tasks.spatial.places import to_kilometres, to_sphere
+from ...artifacts.data import Graph
+from ...artifacts.outcomes import Skip
+from ...artifacts.params import Params
+from ..caching import cached_task
+from ..numerics.matrices import count_pairs, either_way
+from .places import to_kilometres, to_sphere
 
 _BLOCK = 256
 _SAMPLED_PAIRS = 2_000_000
@@ -24,10 +25,15 @@ class SpatialParams(Params):
     exact_places: PositiveInt = 6000
     """Past this many distinct places, the mean is sampled and a place joins only its nearest."""
     nearest: PositiveInt = 32
+    """The nearest places that are joined then, and that the view `location` reads."""
 
 
+@cached_task
 def build_spatial_graph(places: np.ndarray, params: SpatialParams, seed: int) -> Graph:
-    """Weights are kept between distinct places, never between users."""
+    """Join the users who are close to each other.
+
+    Weights are kept between distinct places, never between users.
+    """
     from scipy.spatial import KDTree
 
     located = ~np.isnan(places[:, 0])

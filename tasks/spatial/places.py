@@ -3,20 +3,24 @@
 import numpy as np
 import polars as pl
 
-from riskweave.artifacts.data import Scan
-from riskweave.artifacts.outcomes import Skip
-from riskweave.tasks.ingest.users import positions
+from ...artifacts.data import Scan
+from ...artifacts.outcomes import Skip
+from ..caching import cached_task
+from ..ingest.users import positions
 
 EARTH_RADIUS_KM = 6371.0
 
 
+@cached_task
 def locate_users(
     posts: Scan | None,
     interactions: pl.DataFrame | None,
     accounts: pl.DataFrame | None,
     users: pl.Series,
 ) -> np.ndarray:
-    """Users x (lat, lon): each one's most frequent coordinates, or else their profile's, or NaN.
+    """Find each user's place.
+
+    Users x (lat, lon): each one's most frequent coordinates, or else their profile's, or NaN.
 
     (0, 0) is what many exports write for "unknown", and counts as that.
     """

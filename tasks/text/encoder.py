@@ -9,12 +9,13 @@ import numpy as np
 import polars as pl
 from pydantic import PositiveInt
 
-from riskweave.artifacts.data import PostVectors
-from riskweave.artifacts.outcomes import Skip
-from riskweave.artifacts.params import Params
-from riskweave.tasks.ingest.users import positions
-from riskweave.tasks.pretrained import load_sentence_encoder
-from riskweave.tasks.threads import map_threads
+from ...artifacts.data import PostVectors
+from ...artifacts.outcomes import Skip
+from ...artifacts.params import Params
+from ..caching import cached_task
+from ..ingest.users import positions
+from ..numerics.threads import map_threads
+from .pretrained import load_sentence_encoder
 
 _BATCH = 32
 # The E5 models' cards ask for this prompt wherever vectors are used as features. Their
@@ -26,6 +27,7 @@ class EncoderParams(Params):
     model: str | None = None
     """A Hugging Face name or a folder. Posts are encoded on this machine."""
     download: bool = True
+    """Whether a model that is not on this machine may be downloaded."""
     pooling: Literal["configured", "mean"] = "configured"
     """``mean`` averages the last layer, and ignores the model's own pooling, heads and prompt."""
     prompt: str | None = None
@@ -36,6 +38,7 @@ class EncoderParams(Params):
     """Only a user's latest posts are read."""
 
 
+@cached_task
 def encode_posts(
     posts: pl.DataFrame, users: pl.Series, source: Path | str | None, params: EncoderParams
 ) -> PostVectors:
@@ -46,7 +49,7 @@ def encode_posts(
     import torch
     from sentence_transformers.util import batch_to_device
 
-    from riskweave.tasks.tensors import to_array
+    from ..numerics.tensors import to_array
 
     posts = posts.filter(pl.col("text").str.strip_chars() != "")
     posts = posts.group_by("user_id", maintain_order=True).tail(params.posts_per_user)

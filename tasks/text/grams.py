@@ -10,11 +10,12 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from riskweave.artifacts.data import Grams, Tokens
-from riskweave.artifacts.outcomes import Skip
-from riskweave.tasks.ingest.users import positions
-from riskweave.tasks.kernels import kernel
-from riskweave.tasks.matrices import count_pairs
+from ...artifacts.data import Grams, Tokens
+from ...artifacts.outcomes import Skip
+from ..caching import cached_task
+from ..ingest.users import positions
+from ..numerics.kernels import kernel
+from ..numerics.matrices import count_pairs
 
 HASHES = 1 << 22
 _SHORTEST, _LONGEST, _MOST_LETTERS = 2, 5, 40
@@ -23,6 +24,7 @@ _WHOLE = 2.2
 _FNV_START, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
 
 
+@cached_task
 def hash_grams(tokens: Tokens, users: pl.Series) -> Grams:
     codes = hash_names(tokens.words)
     length = np.diff(tokens.offsets).astype(np.int32)
@@ -51,8 +53,9 @@ def hash_grams(tokens: Tokens, users: pl.Series) -> Grams:
     return Grams(counts, spelling, positions(tokens.authors, users), length, len(users))
 
 
+@cached_task
 def hash_objects(interactions: pl.DataFrame, users: pl.Series) -> Grams:
-    """Each user's objects and tags as the words of one post.
+    """Hash each user's objects and tags, as if they were the words of one post.
 
     Places are left to the location view, which alone cannot flag anyone.
     """
@@ -71,11 +74,14 @@ def hash_objects(interactions: pl.DataFrame, users: pl.Series) -> Grams:
     return Grams(counts, spelling, authors, np.diff(counts.indptr), len(users))
 
 
-def join_posts(grams: Grams, stands_for: np.ndarray | None) -> Grams:
-    """Each user's posts as one. If they are a sample, its length is that of all they stand for."""
+@cached_task
+def join_posts(grams: Grams, sample_weight: np.ndarray | None) -> Grams:
+    """Join each user's posts into one. For a sample, its length is scaled up to all their posts."""
     authors, author = np.unique(grams.author, return_inverse=True)
     joining = count_pairs(author, np.arange(len(author)), (len(authors), len(author)))
-    length = np.bincount(author, grams.length) * (1 if stands_for is None else stands_for[authors])
+    length = np.bincount(author, grams.length) * (
+        1 if sample_weight is None else sample_weight[authors]
+    )
     return Grams(joining @ grams.counts, grams.spelling, authors, length, grams.users)
 
 
@@ -85,7 +91,7 @@ def hash_names(names: pl.Series) -> np.ndarray:
 
 @kernel()
 def to_bucket(code: Any) -> Any:
-    """Of one 64-bit code, or of an array of them."""
+    """The hash bucket of one 64-bit code, or of each in an array."""
     return ((code ^ (code >> np.uint64(29))) * _FNV_PRIME >> np.uint64(20)) & np.uint64(HASHES - 1)
 
 

@@ -5,11 +5,11 @@ from bisect import bisect_left
 import numpy as np
 import polars as pl
 
-from riskweave.artifacts.data import Tokens
-from riskweave.tasks.ingest.users import positions
-from riskweave.tasks.kernels import kernel
-from riskweave.tasks.matrices import count_pairs
-from riskweave.tasks.text.stems import TextParams, stem_words
+from ...artifacts.data import Tokens
+from ..ingest.users import positions
+from ..numerics.kernels import kernel
+from ..numerics.matrices import count_pairs
+from .stems import TextParams, stem_words
 
 Phrase = list[list[str]]
 """For each place in a phrase, the words that may stand there.
@@ -64,7 +64,7 @@ def _match(
     free: np.ndarray,
     found: np.ndarray,
 ) -> int:
-    """Counts the matches, and writes those that `found` has room for."""
+    """Count the matches, and write those that `found` has room for."""
     count = 0
     for post in range(len(offsets) - 1):
         for at in range(offsets[post], offsets[post + 1]):

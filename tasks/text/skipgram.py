@@ -6,7 +6,7 @@ The settings are word2vec's own. All pairs of one window share their negative sa
 
 import numpy as np
 
-from riskweave.tasks.kernels import kernel
+from ..numerics.kernels import kernel
 
 _NEGATIVES = 5
 _FIRST_RATE, _LAST_RATE = 0.025, 0.0001
@@ -26,7 +26,9 @@ def train_skipgram(
     min_count: int,
     seed: int,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The ids that occur at least `min_count` times, and a vector for each.
+    """Train skip-gram with negative sampling.
+
+    The ids that occur at least `min_count` times, and a vector for each.
 
     Sentence ``i`` is ``ids[spans[i, 0]:spans[i, 1]]``, and may have any length.
     """
@@ -107,7 +109,10 @@ def _learn(
     steps: np.ndarray,
     changes: np.ndarray,
 ) -> None:
-    """The six targets are spelt out, so that each loop runs in vector registers."""
+    """Take one gradient step for a word and its context.
+
+    The six targets are spelt out, so that each loop runs in vector registers.
+    """
     size, zero = vectors.shape[1], np.float32(0)
     a, b, c, d, e, f = targets[0], targets[1], targets[2], targets[3], targets[4], targets[5]
     words = np.uint32(one), np.uint32(two)

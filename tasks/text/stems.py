@@ -4,9 +4,10 @@ import numpy as np
 import polars as pl
 from pydantic import field_validator
 
-from riskweave.artifacts.data import Tokens
-from riskweave.artifacts.params import Params
-from riskweave.tasks.ingest.users import positions
+from ...artifacts.data import Tokens
+from ...artifacts.params import Params
+from ..caching import cached_task
+from ..ingest.users import positions
 
 # Snowball's languages, with the codes under which the stop-word lists go.
 _CODES = """arabic:ar armenian:hy basque:eu catalan:ca czech:cs danish:da dutch:nl dutch_porter:nl
@@ -32,8 +33,9 @@ class TextParams(Params):
         raise ValueError(f"choose none or one of {', '.join(Stemmer.algorithms())}")
 
 
+@cached_task
 def stem_tokens(tokens: Tokens, params: TextParams) -> Tokens:
-    """Each distinct word is looked at once, however often it occurs."""
+    """Drop retweets and stop words, and stem the rest. Each distinct word is stemmed once."""
     stems = stem_words(tokens.words, params)
     words = stems.drop_nulls().unique().sort()
     ids = positions(stems, words)[tokens.ids]
@@ -49,7 +51,7 @@ def stem_tokens(tokens: Tokens, params: TextParams) -> Tokens:
 
 
 def stem_words(words: pl.Series, params: TextParams, drop_stops: bool = True) -> pl.Series:
-    """Null for stop words and punctuation. Hashtags stay whole."""
+    """Stem each word. Stop words and punctuation give null, and hashtags stay whole."""
     import Stemmer
     import stopwordsiso
 

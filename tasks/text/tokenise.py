@@ -3,11 +3,12 @@
 import numpy as np
 import polars as pl
 
-from riskweave.artifacts.data import Tokens
-from riskweave.artifacts.outcomes import Skip
-from riskweave.tasks.ingest.privacy import REPOST
-from riskweave.tasks.ingest.users import positions
-from riskweave.tasks.threads import map_threads
+from ...artifacts.data import Tokens
+from ...artifacts.outcomes import Skip
+from ..caching import cached_task
+from ..ingest.privacy import REPOST
+from ..ingest.users import positions
+from ..numerics.threads import map_threads
 
 _BLOCK, _NO_WORDS = 25_000, "no post has any words"
 Block = tuple[pl.Series, np.ndarray, np.ndarray]
@@ -31,6 +32,7 @@ _TOKEN = "|".join(
 )
 
 
+@cached_task
 def tokenise_posts(posts: pl.DataFrame) -> Tokens:
     """Lower-case tokens of every post, without links and mentions."""
     if (tokens := tokenise_part(posts)).words.is_empty():
@@ -38,8 +40,9 @@ def tokenise_posts(posts: pl.DataFrame) -> Tokens:
     return tokens
 
 
+@cached_task
 def tokenise_part(posts: pl.DataFrame) -> Tokens:
-    """The same for a part of the posts, which may well have no words."""
+    """Tokenise a part of the posts, which may have no words at all."""
     text = posts["text"]
     blocks = map_threads(
         _tokenise, (text.slice(at, _BLOCK) for at in range(0, len(text) or 1, _BLOCK))
@@ -49,8 +52,9 @@ def tokenise_part(posts: pl.DataFrame) -> Tokens:
     return Tokens(words, ids, offsets, posts["user_id"], retweet, words)
 
 
+@cached_task
 def join_tokens(parts: list[Tokens]) -> Tokens:
-    """A stem is spelt as in the part that uses it most."""
+    """Join the tokens of all parts. A stem is spelt as in the part that uses it most."""
     words, ids, offsets = _merge([(p.words, p.ids, np.diff(p.offsets)) for p in parts])
     if words.is_empty():
         raise Skip(_NO_WORDS)

@@ -4,15 +4,17 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from riskweave.artifacts.data import PostVectors, Tokens, Vectors
-from riskweave.artifacts.models import WordVectors
-from riskweave.tasks.ingest.users import positions
-from riskweave.tasks.matrices import count_pairs, reciprocal, scale_rows
-from riskweave.tasks.threads import map_threads
+from ...artifacts.data import PostVectors, Tokens, Vectors
+from ...artifacts.models import WordVectors
+from ..caching import cached_task
+from ..ingest.users import positions
+from ..numerics.matrices import count_pairs, reciprocal, scale_rows
+from ..numerics.threads import map_threads
 
 _BLOCK, _BLOCK_TOKENS = 100_000, 4_000_000
 
 
+@cached_task
 def sum_word_vectors(tokens: Tokens, words: WordVectors, users: pl.Series) -> Vectors:
     """The sum of a user's word vectors at length 1: its length only says how much they post."""
     known = positions(tokens.words, words.words), len(words.words)
@@ -22,8 +24,9 @@ def sum_word_vectors(tokens: Tokens, words: WordVectors, users: pl.Series) -> Ve
     return Vectors(sums, lengths > 0)
 
 
+@cached_task
 def sum_post_vectors(tokens: Tokens, words: WordVectors, users: pl.Series) -> PostVectors:
-    """The same for each post with a known word, kept as counts, which are far smaller."""
+    """Sum the word vectors of each post with a known word, kept as counts to save memory."""
     posts = len(tokens.authors)
     counts = _count(
         np.arange(posts), posts, tokens, positions(tokens.words, words.words), len(words.words)
@@ -36,7 +39,7 @@ def sum_post_vectors(tokens: Tokens, words: WordVectors, users: pl.Series) -> Po
 
 
 def count_words(tokens: Tokens, users: pl.Series) -> sparse.csr_array:
-    """Users x words."""
+    """Count each user's uses of each word."""
     author, word = positions(tokens.authors, users), np.arange(len(tokens.words), dtype=np.int32)
     return _count(author, len(users), tokens, word, len(word))
 
@@ -44,7 +47,10 @@ def count_words(tokens: Tokens, users: pl.Series) -> sparse.csr_array:
 def _count(
     group: np.ndarray, groups: int, tokens: Tokens, column: np.ndarray, columns: int
 ) -> sparse.csr_array:
-    """Groups x columns, in blocks. `group` is each post's, rising, and `column` each word's."""
+    """Count words by group, in blocks.
+
+    Groups x columns, in blocks. `group` is each post's, rising, and `column` each word's.
+    """
     firsts = np.searchsorted(
         tokens.offsets, np.arange(_BLOCK_TOKENS, len(tokens.ids), _BLOCK_TOKENS)
     )

@@ -3,11 +3,12 @@
 import numpy as np
 from pydantic import PositiveInt
 
-from riskweave.artifacts.data import Tokens
-from riskweave.artifacts.models import WordVectors
-from riskweave.artifacts.outcomes import Skip
-from riskweave.artifacts.params import Params
-from riskweave.tasks.text.skipgram import train_skipgram
+from ...artifacts.data import Tokens
+from ...artifacts.models import WordVectors
+from ...artifacts.outcomes import Skip
+from ...artifacts.params import Params
+from ..caching import cached_task
+from .skipgram import train_skipgram
 
 _PIECE = 1000
 
@@ -16,15 +17,20 @@ class Word2VecParams(Params):
     size: PositiveInt = 128
     """Length of a word vector: the papers' kc."""
     window: PositiveInt = 10
+    """How many words on each side count as a word's context."""
     epochs: PositiveInt | None = None
     """By default as many passes as make three million tokens, from 5 to 30."""
     min_count: PositiveInt = 2
+    """Rarer words get no vector."""
+    pretrained: str | None = None
+    """A word2vec, GloVe or fastText file to use instead of training."""
     max_tokens: PositiveInt = 3_000_000
     """Past this many tokens, training reads a seeded sample of about this size."""
 
 
+@cached_task
 def train_word2vec(tokens: Tokens, params: Word2VecParams, seed: int) -> WordVectors:
-    """A user's posts, in time order, form one text."""
+    """Train word vectors. A user's posts, in time order, form one text."""
     starts = tokens.offsets[:-1][tokens.authors.is_first_distinct().to_numpy()]
     if (total := len(tokens.ids)) > params.max_tokens:
         # Cut long texts up, or the sample would hold a few users only.

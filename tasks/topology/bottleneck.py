@@ -4,12 +4,15 @@ import numpy as np
 import torch
 from scipy import sparse
 
-from riskweave.tasks.matrices import reciprocal, scale_rows
-from riskweave.tasks.tensors import initialise, pick_device, to_array, to_tensor
+from ..numerics.matrices import reciprocal, scale_rows
+from ..numerics.tensors import initialise, pick_device, to_array, to_tensor
 
 
 def encode_rows(adjacency: sparse.csr_array, size: int, epochs: int, seed: int) -> np.ndarray:
-    """The bottleneck of each row. Rows are scaled to length 1, or hubs would be all it learns."""
+    """Reduce each row of the adjacency matrix with an autoencoder.
+
+    The bottleneck of each row. Rows are scaled to length 1, or hubs would be all it learns.
+    """
     device, users = pick_device(), adjacency.shape[0]
     scaled = scale_rows(adjacency, reciprocal(np.sqrt(np.diff(adjacency.indptr))))
     rows, columns = to_tensor(scaled, device), to_tensor(scaled.T.tocsr(), device)

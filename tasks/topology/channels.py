@@ -3,9 +3,10 @@
 import polars as pl
 from scipy import sparse
 
-from riskweave.artifacts.data import Scan
-from riskweave.tasks.matrices import binary
-from riskweave.tasks.topology.social import count_edges
+from ...artifacts.data import Scan
+from ..caching import cached_task
+from ..numerics.matrices import binary
+from .social import count_edges
 
 _MOST_KINDS = 3
 
@@ -13,6 +14,7 @@ Channels = dict[str, sparse.csr_array]
 """Row u of each matrix holds u's neighbours. ``any`` comes first, symmetric and unweighted."""
 
 
+@cached_task
 def choose_channels(edges: Scan, directed: sparse.csr_array) -> list[str | None]:
     """The commonest kinds of edge, or [None] for all edges as one kind.
 
@@ -32,6 +34,7 @@ def choose_channels(edges: Scan, directed: sparse.csr_array) -> list[str | None]
     return [] if mutual == directed.nnz or not (mutual or kinds[0]) else [None]
 
 
+@cached_task
 def split_channels(
     edges: Scan, directed: sparse.csr_array, kinds: list[str | None], users: pl.Series
 ) -> Channels:

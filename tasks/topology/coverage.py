@@ -12,9 +12,10 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from riskweave.artifacts.data import Scan
-from riskweave.artifacts.outcomes import Noted, Skip
-from riskweave.tasks.ingest.users import index_users, positions
+from ...artifacts.data import Scan
+from ...artifacts.outcomes import Noted, Skip
+from ..caching import cached_task
+from ..ingest.users import index_users, positions
 
 Graphs = dict[str, sparse.csr_array]
 """Users x users matrices by name, the preferred one first."""
@@ -38,6 +39,7 @@ def layer_graphs(graphs: Graphs) -> Iterator[Layer]:
         yield Layer(graph, added, float(added.sum() / covered.sum()))
 
 
+@cached_task
 def find_uncovered(graphs: Graphs, users: pl.Series, name: str, table: Scan) -> np.ndarray:
     """Marks the users who occur in `table` and have no tie in any of `graphs`."""
     uncovered = np.zeros(len(users), bool)
@@ -49,8 +51,12 @@ def find_uncovered(graphs: Graphs, users: pl.Series, name: str, table: Scan) -> 
     return uncovered
 
 
+@cached_task
 def combine_graphs(graphs: Graphs) -> sparse.csr_array:
-    """An added user's ties together weigh about one typical tie, times their layer's share."""
+    """Add up the graphs, each later one for the users that the others leave out.
+
+    An added user's ties together weigh about one typical tie, times their layer's share.
+    """
     first, *later = layer_graphs(graphs)
     combined = first.graph
     for graph, added, share in later:
@@ -59,6 +65,7 @@ def combine_graphs(graphs: Graphs) -> sparse.csr_array:
     return combined
 
 
+@cached_task
 def describe_coverage(graphs: Graphs, result: str) -> Noted[list[int]]:
     """How many users each graph adds, and a note that says what the `result` are based on."""
     layers = list(layer_graphs(graphs))

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from riskweave.artifacts.data import Graph
-from riskweave.tasks.kernels import kernel
-from riskweave.tasks.matrices import entry_rows, membership, reciprocal
+from ...artifacts.data import Graph
+from ..numerics.kernels import kernel
+from ..numerics.matrices import entry_rows, membership, reciprocal
 
 
 class Neighbourhoods:

@@ -3,10 +3,10 @@
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from riskweave.artifacts.data import Graph
-from riskweave.artifacts.params import Params
-from riskweave.tasks.text.skipgram import train_skipgram
-from riskweave.tasks.topology.neighbourhoods import Neighbourhoods
+from ...artifacts.data import Graph
+from ...artifacts.params import Params
+from ..text.skipgram import train_skipgram
+from .neighbourhoods import Neighbourhoods
 
 
 class Node2VecParams(Params):
@@ -15,14 +15,17 @@ class Node2VecParams(Params):
     q: float = Field(4.0, ge=0.01, le=100)
     """A walk moves away from the previous user with weight 1/q."""
     walks: PositiveInt = 10
+    """The walks that start at each user."""
     length: int = Field(10, ge=2)
+    """The users in a walk."""
     window: PositiveInt = 5
+    """How many steps on each side count as a user's context."""
     epochs: PositiveInt | None = None
     """By default as many passes as make ten million steps, from 1 to 10."""
 
 
 def embed_walks(graph: Graph, size: int, params: Node2VecParams, seed: int) -> np.ndarray:
-    """Users x `size`; zeros for users without neighbours."""
+    """Learn a Node2Vec vector for each user. One without neighbours gets zeros."""
     rng, near = np.random.default_rng(seed), Neighbourhoods(graph)
     starts = rng.permutation(np.tile(np.flatnonzero(near.present), params.walks))
     walks = near.walk(starts, params.length, params.p, params.q, rng)

@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from riskweave.artifacts.data import Vectors
-from riskweave.tasks.gather import gather_sums
-from riskweave.tasks.matrices import entry_rows, reciprocal, unit_rows, with_values
-from riskweave.tasks.topology.channels import Channels
+from ...artifacts.data import Vectors
+from ..caching import cached_task
+from ..numerics.matrices import entry_rows, reciprocal, unit_rows, with_values
+from ..numerics.neighbour_sums import gather_sums
+from .channels import Channels
 
 _SIZE, _ROUNDS = 32, 4
 
 
+@cached_task
 def add_position(surroundings: Vectors, channels: Channels, seed: int) -> Vectors:
     """Append a rough spectral embedding: random vectors, smoothed over the graph a few times."""
     graph = channels["any"]

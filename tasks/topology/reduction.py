@@ -9,25 +9,32 @@ import polars as pl
 from pydantic import PositiveInt
 from scipy import sparse
 
-from riskweave.artifacts.data import Graph, Vectors
-from riskweave.artifacts.models import Embedding
-from riskweave.artifacts.outcomes import InputError
-from riskweave.artifacts.params import Params
-from riskweave.tasks.topology.neighbourhoods import Neighbourhoods
-from riskweave.tasks.topology.node2vec import Node2VecParams, embed_walks
+from ...artifacts.data import Graph, Vectors
+from ...artifacts.models import Embedding
+from ...artifacts.outcomes import InputError
+from ...artifacts.params import Params
+from ..caching import cached_task
+from .neighbourhoods import Neighbourhoods
+from .node2vec import Node2VecParams, embed_walks
 
 
 class ReductionParams(Params):
     method: Literal["adjacency", "svd", "pca", "nmf", "autoencoder", "node2vec"] = "svd"
+    """How the adjacency matrix is reduced."""
     size: PositiveInt = 128
     """Length of a user's representation: the paper's kt."""
     epochs: PositiveInt = 60
     """Passes of NMF or the autoencoder."""
     node2vec: Node2VecParams = Node2VecParams()
+    """The random walks of Node2Vec."""
 
 
+@cached_task
 def reduce_graph(graph: Graph, users: pl.Series, params: ReductionParams, seed: int) -> Embedding:
-    """Only Node2Vec suits a spatial graph: the others read `weights` as users x users."""
+    """Learn a vector for each user from the graph.
+
+    Only Node2Vec suits a spatial graph: the others read `weights` as users x users.
+    """
     if params.method == "node2vec":
         values = embed_walks(graph, params.size, params.node2vec, seed)
     elif params.method == "adjacency":
@@ -37,8 +44,12 @@ def reduce_graph(graph: Graph, users: pl.Series, params: ReductionParams, seed: 
     return Embedding(_identify(graph, users), values)
 
 
+@cached_task
 def place_users(embedding: Embedding, graph: Graph, users: pl.Series) -> Vectors:
-    """An embedding holds for its own graph only, even if another one has the same user ids."""
+    """Look the users up in an embedding.
+
+    An embedding holds for its own graph only, even if another one has the same user ids.
+    """
     if embedding.graph != _identify(graph, users):
         raise InputError(
             "this model is transductive: it cannot score unseen users or a changed network. "
@@ -58,7 +69,7 @@ def _identify(graph: Graph, users: pl.Series) -> str:
 def _factorise(adjacency: sparse.csr_array, params: ReductionParams, seed: int) -> np.ndarray:
     size = min(params.size, adjacency.shape[0] - 1)
     if params.method == "autoencoder":
-        from riskweave.tasks.topology.bottleneck import encode_rows
+        from .bottleneck import encode_rows
 
         return encode_rows(adjacency, size, params.epochs, seed)
 

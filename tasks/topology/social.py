@@ -4,24 +4,34 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from riskweave.artifacts.data import Graph, Scan
-from riskweave.tasks.ingest.users import positions
-from riskweave.tasks.matrices import binary, count_pairs, either_way
+from ...artifacts.data import Graph, Scan
+from ..caching import cached_task
+from ..ingest.users import positions
+from ..numerics.matrices import binary, count_pairs, either_way
 
 
+@cached_task
 def build_social_graph(directed: sparse.csr_array) -> Graph:
-    """Two users are neighbours if an edge joins them either way: files list a friendship once."""
+    """Make the undirected, unweighted graph of the users.
+
+    Two users are neighbours if an edge joins them either way: files list a friendship once.
+    """
     return Graph(np.arange(directed.shape[0], dtype=np.int32), binary(directed + directed.T))
 
 
+@cached_task
 def weigh_ties(directed: sparse.csr_array, weighted: bool) -> sparse.csr_array:
-    """Symmetric. A tie weighs as its stronger direction, so it may be listed both ways."""
+    """Make the undirected, weighted graph of the users.
+
+    Symmetric. A tie weighs as its stronger direction, so it may be listed both ways.
+    """
     ties = either_way(directed)
     return ties if weighted else binary(ties)
 
 
+@cached_task
 def count_edges(edges: Scan, users: pl.Series) -> sparse.csr_array:
-    """Sources x targets, with the weights of repeated edges added up."""
+    """Make the adjacency matrix, sources x targets. Repeated edges' weights add up."""
 
     def read(column: str) -> pl.Series:
         return edges.lazy().select(column).collect().to_series()

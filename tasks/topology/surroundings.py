@@ -3,22 +3,25 @@
 import numpy as np
 from scipy import sparse
 
-from riskweave.artifacts.data import Vectors
-from riskweave.tasks.gather import AHEAD, by_rows, prefetch, prefetch_row
-from riskweave.tasks.kernels import kernel
-from riskweave.tasks.matrices import reciprocal, with_values
-from riskweave.tasks.topology.channels import Channels
+from ...artifacts.data import Vectors
+from ..caching import cached_task
+from ..numerics.kernels import kernel
+from ..numerics.matrices import reciprocal, with_values
+from ..numerics.neighbour_sums import AHEAD, by_rows, prefetch, prefetch_row
+from .channels import Channels
 
 _MOST_DETAILED = 24
 # How many of a neighbour's ties the models of release 0.2.0 were trained to compare.
 _SAMPLED_TIES = 64
 
 
+@cached_task
 def mark_exact_overlap() -> bool:
     """What a model keeps to tell that it was trained on exact overlaps."""
     return True
 
 
+@cached_task
 def describe_surroundings(profile: Vectors, channels: Channels, exact: bool | None) -> Vectors:
     """A user's own profile and degree, then summaries of those over their neighbours.
 

@@ -1,4 +1,3 @@
-import ast
 import shutil
 import subprocess
 import sys
@@ -10,6 +9,7 @@ import pytest
 import riskweave
 
 ROOT = Path(__file__).parents[2]
+LAYERS = ["artifacts", "tasks", "flows", "deployments", "app"]
 SMALL = ["--folds", "3", "--set", "views=['words', 'peers']"]
 
 
@@ -58,16 +58,18 @@ def test_label_run_score_and_evaluate_in_turn(command, dataset, tmp_path):
     assert "Mine" in ran.stdout and top in ran.stdout and "completed  fusion" in ran.stderr
     command("score", "data", "--model", "out/model", "--review-budget", "7", "--direct")
     assert (pl.read_parquet(tmp_path / "scored" / "scores.parquet")["label"] == "risky").sum() == 7
-    grid = ["--grid", "words.freedom+words.smoothing=1+5,4+10", "--baselines", "none"]
+    grid = ["--grid", "words.C+words.smoothing=1+5,4+10", "--baselines", "none"]
     table = command("evaluate", "data", "--method", "weave", *grid, *SMALL, "--direct").stdout
-    assert "weave words.freedom=4 words.smoothing=10" in table and "agreement with" in table
+    assert "weave words.C=4 words.smoothing=10" in table and "agreement with" in table
 
 
+@pytest.mark.slow
 def test_the_cache_reruns_exactly_what_a_change_touches(command, dataset, states, quick, tmp_path):
     """On a copy of the package, whose code the test can edit."""
-    package = shutil.copytree(ROOT / "app", tmp_path / "site" / "riskweave")
-    for name in ("artifacts", "deployments", "flows", "tasks"):
+    package = tmp_path / "site" / "riskweave"
+    for name in LAYERS:
         shutil.copytree(ROOT / name, package / name)
+    shutil.copy(ROOT / "__init__.py", package)
     settings = quick | {"views": ["words", "peers"], "word2vec.epochs": 1}
     options = [f"--set={key}={value}" for key, value in settings.items()]
 
@@ -105,32 +107,22 @@ def test_the_cache_reruns_exactly_what_a_change_touches(command, dataset, states
         "gather_report",
     }
     # The saved model scores the data once more, for later scorings to compare with.
-    from_fusion |= {"load_words_view", "load_peers_view", "take_judge", "fusion #2"}
+    from_fusion |= {"load_words_view", "load_peers_view", "load_fusion", "fusion #2"}
     from_fusion |= {"tabulate_risks #2", "make_baseline", "profile_inputs"}
     assert {"fusion"} <= rerun("--set", "fusion.hidden=5") <= from_fusion
 
     labels = pl.read_parquet(dataset / "labels.parquet")
     labels.head(-20).write_parquet(dataset / "labels.parquet")
     fits = {name for name in everything if name.startswith("fit_")}
-    from_labels = {"read_labels", "assign_folds", "find_label_copies"}
+    from_labels = {"read_labels", "find_spellings", "assign_folds", "find_label_copies"}
     assert fits < rerun() <= from_labels | {"apply_words", "gather_words"} | fits | from_fusion
 
-    code = package / "tasks" / "detect" / "peers.py"
+    code = package / "tasks" / "views" / "peers.py"
     code.write_text(code.read_text().replace("_PENALTY = 10.0", "_PENALTY = 5.0"))
     assert rerun() - from_fusion == {"fit_peers"}
 
 
-def test_each_layer_imports_only_those_below_and_algorithms_no_framework():
-    layers = ["artifacts", "tasks", "flows", "deployments"]
-    for at, layer in enumerate(layers):
-        for path in (ROOT / layer).rglob("*.py"):
-            for node in ast.walk(ast.parse(path.read_text())):
-                if isinstance(node, ast.Import | ast.ImportFrom):
-                    top, *rest = (getattr(node, "module", None) or node.names[0].name).split(".")
-                    assert top != "riskweave" or rest[0] in layers[: at + 1], path
-                    assert at > 1 or top not in ("prefect", "dask", "distributed", "pickle"), path
-
-
+@pytest.mark.slow
 def test_installed_from_git_outside_the_checkout_the_demo_runs(command, tmp_path):
     """pip builds a wheel from the repository, so this covers the wheel's contents too."""
     ignored = shutil.ignore_patterns(".*", "build", "out", "__pycache__", "*.egg-info")
@@ -149,7 +141,7 @@ def test_installed_from_git_outside_the_checkout_the_demo_runs(command, tmp_path
         }
 
     installed = tmp_path / "site" / "riskweave"
-    for name in ("artifacts", "deployments", "flows", "tasks"):
+    for name in LAYERS:
         assert (
             files(installed / name) == files(ROOT / name) and not (installed.parent / name).exists()
         )

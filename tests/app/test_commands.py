@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 import riskweave
-from riskweave.arguments import COMMANDS, build_parser
+from riskweave.app.arguments import COMMANDS, build_parser
+from riskweave.app.options import option_of, parameters_of, split_arguments
 from riskweave.flows.settings import Settings
-from riskweave.options import option_of, parameters_of, split_arguments
 
 
 def test_every_command_is_a_public_function_whose_help_gives_the_true_defaults():

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 import riskweave
-from riskweave.progress import StageCount
+from riskweave.app.progress import StageCount
 
 HOSTILE = "\x1b]0;x\x07<img src=x>\x9b2J"
 INFLUENCE = ["influence", "edges.csv", "--method", "degree", "-k", "2", "--direct"]

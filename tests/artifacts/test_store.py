@@ -72,7 +72,7 @@ def forged(version, value):
     [
         (pickle.dumps({"a": 1}), "damaged"),
         (forged(1, {"kind": "pathlib.Path", "fields": {"dict": {}}}), "damaged"),
-        (forged(2, None), "format version 2"),
+        (forged(3, None), "format version 3"),
         (encode([1]), "not a riskweave model"),
     ],
 )

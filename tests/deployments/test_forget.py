@@ -18,7 +18,7 @@ import riskweave
 from riskweave import InputError, RiskweaveError
 from riskweave.artifacts import ledger
 from riskweave.artifacts.manifest import write_files
-from riskweave.flows.engine.redaction import redact
+from riskweave.tasks.caching.redaction import redact
 
 pytestmark = pytest.mark.usefixtures("home")
 
@@ -148,10 +148,11 @@ def test_kept_tables_lose_only_the_users_rows(tmp_path):
 
 def test_errors_lose_what_they_quote_from_the_data():
     error = InputError("labels.csv: 'label' of \"o'neil\" is 'maybe \\'so\\'': see 'cut of")
-    assert redact(error) == "labels.csv: 'label' of '…' is '…': see '…'"
+    assert redact(error, public="'label'") == "labels.csv: 'label' of '…' is '…': see '…'"
     assert redact(KeyError("zelda")) == "KeyError"
 
 
+@pytest.mark.slow
 def test_prefects_history_stays_at_home_and_private_and_names_nobody(command, home, tmp_path):
     """The rows added to the database are of the kinds that release 0.2.0 left there."""
     home.mkdir(mode=0o755)

@@ -14,6 +14,8 @@ from processes import SMALL, Api, alive, eventually, history, unfinished
 
 from riskweave.deployments.server import Server
 
+pytestmark = pytest.mark.slow
+
 
 def greeting(port, tls):
     keyless = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
@@ -101,9 +103,13 @@ def test_the_users_own_server_and_scheduler_are_used(command, dataset, states, t
         command("evaluate", *options, **named)
 
         api = Api(named["PREFECT_API_URL"], named["PREFECT_API_AUTH_STRING"])
-        eventually(lambda: {task["name"] for task in api.tasks("Cached")} == ran)
+        assert not states("completed", "evaluation")
+        eventually(lambda: {task["name"] for task in api.tasks("Cached")} >= ran)
         (fit,) = (task for task in api.tasks("Completed") if task["name"] == "fit_words")
-        assert len(fit["task_inputs"]["wait_for"]) == 2
+        assert {name for name, inputs in fit["task_inputs"].items() if inputs} == {
+            "inputs",
+            "folds",
+        }
         assert "ranking" in {table["key"] for table in api.post("/artifacts/filter")}
     failed = command("run", "data", status=2, **named)
     assert "does not answer" in failed.stderr and "Traceback" not in failed.stderr

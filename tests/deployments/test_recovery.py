@@ -16,6 +16,7 @@ from processes import SMALL, alive, eventually, history, unfinished
 import riskweave
 from riskweave.artifacts.manifest import MANIFEST
 
+pytestmark = pytest.mark.slow
 OPTIONS = ["run", "data", *SMALL, "--set", "influence.simulations=200"]
 # Python loads this into every process of a run. A file in FAULTS makes the fusion misbehave once.
 FAULTS = """

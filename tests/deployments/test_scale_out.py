@@ -12,6 +12,7 @@ from processes import SMALL, eventually, free_port, listens
 
 import riskweave
 
+pytestmark = pytest.mark.slow
 BIN = Path(sys.executable).parent
 
 
@@ -120,7 +121,7 @@ def test_own_workers_an_s3_store_and_postgres_give_a_local_runs_metrics(
         direct=True,
     )
     assert riskweave.Result(tmp_path / "evaluation").metrics.equals(local.metrics)
-    assert {"judge_words #3", "tokenise_part #4"} <= states("completed", "evaluation")
+    assert {"score_words #3", "tokenise_part #4"} <= states("completed", "evaluation")
     assert not list(tmp_path.rglob("store")) and not (home / "prefect" / "prefect.db").exists()
     assert int(postgres[1]("select count(*) from task_run where state_name = 'Completed'")) > 10
 

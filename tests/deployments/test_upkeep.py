@@ -12,6 +12,7 @@ import riskweave
 SETTINGS = {"folds": 3, "views": ["words", "peers"], "influence.simulations": 200}
 
 
+@pytest.mark.slow
 def test_forget_and_prune(command, dataset, tables, states, home, tmp_path):
     user, out = tables["labels"]["user_id"][5], tmp_path / "out"
     more = pl.DataFrame(

@@ -10,7 +10,7 @@ from sentence_transformers.sentence_transformer.modules import Dense, Pooling, T
 
 import riskweave
 from riskweave import InputError
-from riskweave.flows.requests import for_scoring
+from riskweave.flows.jobs.saved_model import for_scoring
 from riskweave.flows.settings import Settings
 from riskweave.tasks.text.encoder import EncoderParams, encode_posts
 

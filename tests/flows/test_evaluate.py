@@ -4,7 +4,7 @@ from sklearn.metrics import roc_auc_score
 
 import riskweave
 from riskweave import InputError
-from riskweave.flows.views import QUICK_BASELINES
+from riskweave.tasks.fusion.methods import QUICK_BASELINES
 from riskweave.tasks.ingest.synthetic import write_network
 
 
@@ -58,12 +58,11 @@ def test_ablations_cover_the_aspects_that_method_and_data_have(evaluate, tables)
 @pytest.mark.parametrize("protocol", ["inductive", "time"])
 def test_nothing_of_a_test_user_reaches_training(evaluate, tables, method, protocol, monkeypatch):
     from riskweave.flows import evaluate as flow
-    from riskweave.flows.engine.stages import fetch, skipped
 
     seen, train = [], flow.train
 
     def spy(inputs, *arguments, **options):
-        seen.append({name: fetch(t) for name, t in inputs.tables.items() if not skipped(t)})
+        seen.append({name: t.result() for name, t in inputs.tables.items() if not t.skipped()})
         return train(inputs, *arguments, **options)
 
     monkeypatch.setattr(flow, "train", spy)

@@ -8,10 +8,11 @@ import polars as pl
 import pytest
 
 import riskweave
-from riskweave.flows.engine.stages import Run, fetch, stage
-from riskweave.flows.inputs import open_dataset
+from riskweave.flows import training
+from riskweave.flows.dataset import open_dataset
 from riskweave.flows.settings import Settings
-from riskweave.flows.training import label_folds, train
+from riskweave.flows.training import label_folds
+from riskweave.tasks.caching import Run, cached_task
 from riskweave.tasks.evaluate.splits import cut_later_edges
 
 
@@ -45,15 +46,17 @@ def test_a_copy_of_the_label_is_set_aside_and_named(copied, quick, tmp_path):
         riskweave.run(copied, tmp_path / "none", settings=quick, direct=True)
 
 
-def test_a_folds_labels_do_not_choose_the_columns_that_judge_it(copied):
+def test_a_folds_labels_do_not_choose_the_columns_that_judge_it(copied, monkeypatch):
     with Run().active():
-        inputs = open_dataset(str(copied), Settings(views=["profile"]))
-        folds = label_folds(inputs)
-        own, label = fetch(folds).fold == 1, fetch(folds).label
-        other = stage(lambda f: replace(f, label=np.where(own, 1 - label, label)), folds)
-        given, flipped = (train(inputs, f, "nested") for f in (folds, other))
-        assert given.inputs.label_copies and not flipped.inputs.label_copies
-        assert np.array_equal(fetch(given.verdicts).risk[own], fetch(flipped.verdicts).risk[own])
+        data = open_dataset(str(copied), Settings(views=["profile"]))
+        folds = label_folds(data)
+        own, label = folds.result().fold == 1, folds.result().label
+        flip = cached_task(lambda f: replace(f, label=np.where(own, 1 - label, label)))
+        given = training.train(data, nested=True)
+        monkeypatch.setattr(training, "label_folds", lambda data: flip.submit(folds))
+        flipped = training.train(data, nested=True)
+        assert given.data.label_copies and not flipped.data.label_copies
+        assert np.array_equal(given.fused.result().risk[own], flipped.fused.result().risk[own])
 
 
 def test_training_users_later_posts_change_no_prediction(tables, quick, tmp_path):

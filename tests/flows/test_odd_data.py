@@ -64,7 +64,7 @@ def test_odd_data_gives_probabilities_or_a_message_never_a_crash(
             )
             scored += 1
             assert (
-                riskweave.score(other, result.model, tmp_path, **how)
+                riskweave.score(other, result.model, tmp_path / "scored", **how)
                 .scores.risk.between(0, 1)
                 .all()
             )
@@ -91,10 +91,13 @@ def test_odd_data_gives_communities_influencers_and_context_or_a_message(quick, 
     for _ in range(ROUNDS // 2):
         tables = odd_tables(rng)
         tables["groups"] = tables.pop("labels").rename({"label": "group"}).head(rng.integers(1, 6))
-        for job in jobs:
+        for number, job in enumerate(jobs):
             with suppress(riskweave.InputError):
                 assert job(
-                    tables, tmp_path, settings=quick | {"swarm.generations": 2}, direct=True
+                    tables,
+                    tmp_path / str(number),
+                    settings=quick | {"swarm.generations": 2},
+                    direct=True,
                 ).manifest["files"]
                 done += 1
     assert done > ROUNDS * 2

@@ -49,7 +49,7 @@ def test_parts_change_no_result_while_the_sample_holds_every_labelled_post(
         for name, more in (("scored", {}), ("scored in parts", IN_PARTS))
     )
     view = "posts" if method == "weave" else "content"
-    assert count_stages(cut)[f"judge_{view}"] == count_stages(scored_cut)[f"apply_{view}"] > 4
+    assert count_stages(cut)[f"score_{view}"] == count_stages(scored_cut)[f"apply_{view}"] > 4
     assert count_stages(whole)["split_posts"] == 0
     for table in ("scores", "evidence"):
         assert_same(whole, cut, table, "user_id")

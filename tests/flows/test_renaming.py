@@ -90,14 +90,14 @@ def distance(first, second):
 
 @pytest.fixture
 def check(tmp_path):
-    """Runs a job on `tables` with two seeds, and again with the ids reversed."""
+    """Runs a job on `tables` with two seeds, and with the ids reversed and the rows shuffled."""
 
     def compare(job, tables, slack=0.1, **settings):
         ids = pl.Series([f"u{n:03}" for n in range(USERS)])
 
-        def outcome(name, ids, seed):
+        def outcome(name, ids, order=0, seed=0):
             given = {
-                table: named(rows, ids).sample(fraction=1, shuffle=True, seed=len(name))
+                table: named(rows, ids).sample(fraction=1, shuffle=True, seed=order)
                 for table, rows in tied_tables().items()
                 if table in tables.split()
             }
@@ -105,8 +105,8 @@ def check(tmp_path):
             result = job(given, out=tmp_path / name, settings=chosen, direct=True)
             return summarise(result, {user: n for n, user in enumerate(ids)})
 
-        base, renamed = outcome("base", ids, 0), outcome("renamed", ids.reverse(), 0)
-        reseeded = outcome("reseeded", ids, 1)
+        base, renamed = outcome("base", ids), outcome("renamed", ids.reverse(), order=1)
+        reseeded = outcome("reseeded", ids, seed=1)
         assert base and base.keys() == renamed.keys()
         for name, values in base.items():
             noise = distance(values, reseeded[name])

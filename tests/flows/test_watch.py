@@ -30,7 +30,9 @@ def test_a_retrained_model_becomes_current_only_if_it_is_no_worse(job, tmp_path)
         return (tmp_path / "model" / "model.safetensors").read_bytes()
 
     assert job("retrain", views=["profile"]).manifest["promoted"]
-    better = job("retrain")
+    first, better = current(), job("retrain")
+    (replaced,) = (tmp_path / "models").iterdir()
+    assert (replaced / "model.safetensors").read_bytes() == first
     assert (
         better.manifest["promoted"]
         and current() == (better.model / "model.safetensors").read_bytes()
@@ -38,10 +40,14 @@ def test_a_retrained_model_becomes_current_only_if_it_is_no_worse(job, tmp_path)
     kept, worse = current(), job("retrain", views=["profile"]).manifest
     assert not worse["promoted"] and "is worse" in worse["notes"][-1] and current() == kept
     assert not job("retrain", method="huri", views=[]).manifest["promoted"]
-    assert job("rescore").manifest["model"] == hashlib.sha256(kept).hexdigest() != worse["model"]
+    scored = job("rescore", method="huri", seed=5).manifest
+    assert scored["model"] == hashlib.sha256(kept).hexdigest() != worse["model"]
+    used = scored["parameters"]["settings"]
+    assert (used["method"], used["seed"]) == ("weave", 0)
+    assert list((tmp_path / "models").iterdir()) == [replaced]
 
 
-def test_a_scoring_reports_new_flags_moves_and_drift(job, dataset, tables):
+def test_a_scoring_reports_new_flags_moves_and_drift(job, dataset, tables, tmp_path):
     first = job("rescore").scores
     same = job("rescore")
     assert not same.table("changes").change.any() and not same.table("drift").distance.any()
@@ -62,6 +68,11 @@ def test_a_scoring_reports_new_flags_moves_and_drift(job, dataset, tables):
         and not later.table("drift").drifted.any()
     )
     assert str(dataset / "posts.parquet") in later.manifest["inputs"] and later.manifest["code"]
+
+    assert not job("rescore").table("changes").newly_flagged.any()
+    (kept,) = (tmp_path / "changes").glob("*.parquet")
+    flagged = pl.read_parquet(kept).filter("newly_flagged")["user_id"]
+    assert set(flagged) == set(changes[changes.newly_flagged].user_id)
 
     generate_network(600, seed=1, posts_per_user=15)["posts"].write_parquet(
         dataset / "posts.parquet"

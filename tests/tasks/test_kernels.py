@@ -11,8 +11,8 @@ from scipy import sparse
 
 from riskweave import tasks
 from riskweave.artifacts.data import Vectors
-from riskweave.tasks.detect.scaling import fit_scaler, scale
-from riskweave.tasks.gather import gather_sums
+from riskweave.tasks.numerics.neighbour_sums import gather_sums
+from riskweave.tasks.numerics.scaling import fit_scaler, scale
 from riskweave.tasks.topology.position import add_position
 from riskweave.tasks.topology.surroundings import neighbour_mean
 
@@ -51,7 +51,7 @@ def test_scaling_skips_missing_values_and_tames_outliers(rng):
 
 def test_a_kernel_is_compiled_again_only_if_code_that_it_uses_has_changed(tmp_path):
     (package := tmp_path / "kit").mkdir()
-    header = "from riskweave.tasks.kernels import kernel\n"
+    header = "from riskweave.tasks.numerics.kernels import kernel\n"
     (package / "__init__.py").touch()
     (package / "outer.py").write_text(
         f"{header}from kit.inner import inner\n@kernel()\ndef outer(): return inner()"

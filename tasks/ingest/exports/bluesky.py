@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from riskweave.tasks.ingest.exports.items import (
+from .items import (
     ASIDE,
     Item,
     Record,

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from riskweave.tasks.ingest.exports.items import ASIDE, Item, Record, account
+from .items import ASIDE, Item, Record, account
 
 CHAT = "<chat>"
 """The key under which a message's record holds its `Chat`."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from riskweave.tasks.ingest.exports.items import Item, Record, post
+from .items import Item, Record, post
 
 NAME = "ConvoKit"
 COMPANIONS = ("users.json", "speakers.json", "conversations.json", "corpus.json", "index.json")

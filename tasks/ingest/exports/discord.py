@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from riskweave.tasks.ingest.exports.chats import CHAT, SYSTEM_MESSAGE, Chat
-from riskweave.tasks.ingest.exports.items import Item, Record, dig, post, repost_text
+from .chats import CHAT, SYSTEM_MESSAGE, Chat
+from .items import Item, Record, dig, post, repost_text
 
 NAME = "Discord"
 HEADERS = (("AuthorID", "Author", "Date", "Content", "Attachments"),)

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from math import inf
 from typing import IO, Any
 
-from riskweave.artifacts.outcomes import InputError
-from riskweave.tasks.ingest.bad_records import BadRecords
-from riskweave.tasks.ingest.exports.chats import CHAT, Chat
-from riskweave.tasks.ingest.streams import MAX_DEPTH, MAX_LINE
+from ....artifacts.outcomes import InputError
+from ..bad_records import BadRecords
+from ..streams import MAX_DEPTH, MAX_LINE
+from .chats import CHAT, Chat
 
 _MESSAGES = ("messages", "comments")
 # The keys that lead to chats in a Telegram account, and to videos in a playlist of yt-dlp's.

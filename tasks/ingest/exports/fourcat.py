@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from riskweave.tasks.ingest.exports.items import (
+from .items import (
     ASIDE,
     Item,
     Record,

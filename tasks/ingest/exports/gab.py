@@ -4,8 +4,8 @@ import html
 import re
 from collections.abc import Iterator
 
-from riskweave.tasks.ingest.exports import mastodon
-from riskweave.tasks.ingest.exports.items import (
+from . import mastodon
+from .items import (
     ASIDE,
     Item,
     Record,

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 from xml.etree.ElementTree import Element, ParseError, iterparse
 
-from riskweave.artifacts.outcomes import InputError
-from riskweave.tasks.ingest.streams import MAX_DEPTH, open_bytes, open_text, split_name
+from ....artifacts.outcomes import InputError
+from ..streams import MAX_DEPTH, open_bytes, open_text, split_name
 
 _MOST_UNLISTED_VERTICES = 10_000_000
 

@@ -9,11 +9,11 @@ from typing import Any
 
 import polars as pl
 
-from riskweave.artifacts.outcomes import InputError
-from riskweave.tasks.ingest.cells import Cells, tabulate_records
-from riskweave.tasks.ingest.exports.graph_formats import Edge, Node, read_elements
-from riskweave.tasks.ingest.formats import GRAPH_FORMATS
-from riskweave.tasks.ingest.streams import open_text, split_name
+from ....artifacts.outcomes import InputError
+from ..cells import Cells, tabulate_records
+from ..formats import GRAPH_FORMATS
+from ..streams import open_text, split_name
+from .graph_formats import Edge, Node, read_elements
 
 NAME = "a graph"
 NUMBER = "number"

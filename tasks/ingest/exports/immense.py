@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from riskweave.tasks.ingest.exports.items import Item, Record, post
+from .items import Item, Record, post
 
 NAME = "IMMENSE"
 HEADERS = (("id", "text_cleaned"),)

@@ -8,9 +8,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from riskweave.tasks.ingest.bad_records import BadRecords
-from riskweave.tasks.ingest.delimited import read_delimited
-from riskweave.tasks.ingest.exports import (
+from ..bad_records import BadRecords
+from ..delimited import read_delimited
+from ..formats import DELIMITED, JSON_FORMATS, read_cells
+from ..streams import open_text, read_json, read_lines, split_name
+from . import (
     bluesky,
     convokit,
     discord,
@@ -25,10 +27,8 @@ from riskweave.tasks.ingest.exports import (
     youtube,
     zeeschuimer,
 )
-from riskweave.tasks.ingest.exports.chats import CHAT, Chat
-from riskweave.tasks.ingest.exports.documents import read_messages
-from riskweave.tasks.ingest.formats import DELIMITED, JSON_FORMATS, read_cells
-from riskweave.tasks.ingest.streams import open_text, read_json, read_lines, split_name
+from .chats import CHAT, Chat
+from .documents import read_messages
 
 GLANCE = 20
 """How many records are looked at to tell a file's format."""

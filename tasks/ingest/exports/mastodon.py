@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from html.parser import HTMLParser
 from urllib.parse import urlsplit
 
-from riskweave.tasks.ingest.exports.items import (
+from .items import (
     ASIDE,
     Item,
     Record,

@@ -10,12 +10,12 @@ from typing import Any
 
 import polars as pl
 
-from riskweave.artifacts.outcomes import InputError
-from riskweave.tasks.ingest.bad_records import BadRecords
-from riskweave.tasks.ingest.cells import Cells, tabulate_records
-from riskweave.tasks.ingest.exports.items import ASIDE, Item, Record
-from riskweave.tasks.ingest.exports.layouts import GLANCE, Layout, possible_layouts
-from riskweave.tasks.ingest.streams import BATCH
+from ....artifacts.outcomes import InputError
+from ..bad_records import BadRecords
+from ..cells import Cells, tabulate_records
+from ..streams import BATCH
+from .items import ASIDE, Item, Record
+from .layouts import GLANCE, Layout, possible_layouts
 
 _PAGE_KEYS = ("data", "statuses", "feed", "posts", "followers", "follows", "items")
 

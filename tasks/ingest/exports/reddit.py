@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from numpy import base_repr
 
-from riskweave.tasks.ingest.exports.items import Item, Record, post
+from .items import Item, Record, post
 
 NAME = "Reddit"
 _OWN_FIELDS = ("subreddit", "subreddit_id", "link_id", "selftext")

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from string import ascii_lowercase
 from typing import Any
 
-from riskweave.tasks.ingest.exports.chats import CHAT, SYSTEM_MESSAGE, Chat
-from riskweave.tasks.ingest.exports.items import Item, Record, dig, post, repost_text
-from riskweave.tasks.ingest.forgotten import as_mention
+from ..forgotten import as_mention
+from .chats import CHAT, SYSTEM_MESSAGE, Chat
+from .items import Item, Record, dig, post, repost_text
 
 NAME = "Telegram"
 

@@ -8,9 +8,9 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 
-from riskweave.tasks.ingest.exports.chats import CHAT, SYSTEM_MESSAGE, Chat, digest
-from riskweave.tasks.ingest.exports.items import Item, Record, post
-from riskweave.tasks.ingest.forgotten import as_mention
+from ..forgotten import as_mention
+from .chats import CHAT, SYSTEM_MESSAGE, Chat, digest
+from .items import Item, Record, post
 
 NAME = "WhatsApp"
 _STARTS_WITHIN = 5  # lines

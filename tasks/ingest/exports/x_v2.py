@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from riskweave.tasks.ingest.exports.items import (
+from .items import (
     ASIDE,
     Item,
     Record,

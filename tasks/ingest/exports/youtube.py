@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from riskweave.tasks.ingest.exports.chats import CHAT
-from riskweave.tasks.ingest.exports.items import Item, Record, account, dig, post
+from .chats import CHAT
+from .items import Item, Record, account, dig, post
 
 NAME = "YouTube"
 HEADERS = (("id", "publishedAt", "authorName", "text", "isReply"),)

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from riskweave.tasks.ingest.exports import gab, mastodon, x_v1
-from riskweave.tasks.ingest.exports.items import ASIDE, Item, Record, account, dig, post
+from . import gab, mastodon, x_v1
+from .items import ASIDE, Item, Record, account, dig, post
 
 NAME = "Zeeschuimer"
 

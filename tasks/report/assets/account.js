@@ -1,10 +1,4 @@
 // One account's evidence.
-const VIEWS = {
-  posts: "single posts", words: "all their words", vectors: "topics of their posts",
-  meaning: "meaning of their posts", objects: "what they interact with", profile: "profile and activity",
-  network: "neighbours' profiles", company: "neighbours' words", position: "part of the network",
-  peers: "neighbours' labels", location: "labels nearby",
-};
 const ACCOUNTS = new Map(DATA.accounts.map((account) => [account.user_id, account]));
 
 function accountLink(user) {
@@ -75,7 +69,7 @@ function showAccount(account) {
   if (views.length) {
     chart(pushes, [{
       type: "bar", orientation: "h", x: views.map(([, push]) => push), hoverinfo: "text", textposition: "none",
-      y: views.map(([view]) => VIEWS[view] ?? view.replaceAll("_", " ")),
+      y: views.map(([view]) => plain(DATA.views[view])),
       text: views.map(([view, push]) => `${fixed(push)} log-odds; its own score is ${fixed(account[`score_${view}`])}`),
       marker: { color: views.map(([, push]) => (push > 0 ? "#b3261e" : "#1b6b3a")) },
     }], { height: 60 + 22 * views.length, xaxis: axis("← safer · riskier →", { zeroline: true }) });

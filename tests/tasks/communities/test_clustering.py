@@ -6,9 +6,9 @@ import polars as pl
 import pytest
 from scipy import sparse
 
-from riskweave.tasks import products, ranking
 from riskweave.tasks.communities import word_graph
 from riskweave.tasks.communities.louvain import modularity, modularity_communities
+from riskweave.tasks.numerics import products, ranking
 from riskweave.tasks.text.stems import TextParams, stem_tokens
 from riskweave.tasks.text.tokenise import tokenise_posts
 

@@ -9,14 +9,14 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline, make_union
 
-from riskweave.tasks.evaluate.graph_baselines import PropagationView
 from riskweave.tasks.evaluate.metrics import (
     calibration_error,
     class_metrics,
     precision_at,
     ranking_metrics,
 )
-from riskweave.tasks.evaluate.text_baselines import TfidfView, count_ngrams
+from riskweave.tasks.views.graph_baselines import LabelPropagation
+from riskweave.tasks.views.text_baselines import TfidfClassifier, count_ngrams
 
 
 @given(st.lists(st.tuples(st.booleans(), st.integers(0, 5)), max_size=30))
@@ -42,14 +42,14 @@ def test_propagation_reaches_the_closed_form(rng):
     ring = np.roll(np.eye(8), 1, axis=1) + np.roll(np.eye(8), -1, axis=1)
     labels = np.array([1, -1, -1, 0, -1, 0, -1, -1])
     exact = np.linalg.solve(np.eye(8) - 0.8 * ring / 2, np.c_[labels == 0, labels == 1])
-    scores = PropagationView({"any": sparse.csr_array(ring)}).fit(np.array([0, 3, 5]), labels, rng)
+    scores = LabelPropagation({"any": sparse.csr_array(ring)}).fit(np.array([0, 3, 5]), labels, rng)
     assert np.allclose(scores, exact[:, 1] / exact.sum(axis=1), atol=0.01)
 
 
 def test_the_tfidf_baseline_is_scikit_learns_recipe(network, rng):
     posts = network[0]["posts"].unique("user_id", keep="first", maintain_order=True)
     y = (posts.join(network[1], on="user_id", maintain_order="left")["label"] == "risky").to_numpy()
-    view, train = TfidfView(count_ngrams(posts, posts["user_id"])), np.arange(400)
+    view, train = TfidfClassifier(count_ngrams(posts, posts["user_id"])), np.arange(400)
     ours = view.predict(view.fit(train, y, rng), np.arange(400, len(y)))
     common = {"min_df": 2, "sublinear_tf": True}
     words = TfidfVectorizer(ngram_range=(1, 2), **common)

@@ -14,9 +14,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import riskweave
-from riskweave.flows.engine.stages import Run, fetch, skipped
 from riskweave.flows.ingest import ingest
-from riskweave.flows.settings import Settings, change_settings
+from riskweave.flows.jobs.overrides import change_settings
+from riskweave.flows.settings import Settings
+from riskweave.tasks.caching import Run
 
 WHEN = datetime(2024, 1, 31, 14, 30, tzinfo=UTC)
 FIRST = like.Post("1234567890123456789", "11", "tea & <cake>", WHEN)
@@ -31,7 +32,7 @@ def load(tmp_path_factory):
             (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
         with (run := Run()).active():
             tables = ingest(str(folder), change_settings(Settings(), {"data": data}), True)
-            return {n: fetch(t) for n, t in tables.items() if not skipped(t)} | {
+            return {n: t.result() for n, t in tables.items() if not t.skipped()} | {
                 "notes": " ".join(run.notes())
             }
 

@@ -1,9 +1,10 @@
 import polars as pl
 import pytest
 
-from riskweave.flows.engine.stages import Run, fetch
 from riskweave.flows.ingest import ingest
-from riskweave.flows.settings import Settings, change_settings
+from riskweave.flows.jobs.overrides import change_settings
+from riskweave.flows.settings import Settings
+from riskweave.tasks.caching.run import Run
 from riskweave.tasks.ingest.spellings import find_spellings
 
 
@@ -59,7 +60,7 @@ def test_a_dataset_reads_as_if_it_had_one_spelling(tmp_path, pseudonymise):
         settings = change_settings(Settings(), {"data": {"pseudonymise": pseudonymise}})
         with Run().active():
             tables = ingest(str(folder), settings, True)
-            return [fetch(tables[name]).rows() for name in ("posts", "edges", "labels")]
+            return [tables[name].result().rows() for name in ("posts", "edges", "labels")]
 
     given = read("given", "@Ada,@Bo\nada,bo\n@bo,bo\nbo,@ADA", "Bo,1\n@ada,0")
     assert given == read("clean", "ada,bo\nbo,ada", "ada,0\nbo,1")

@@ -1,9 +1,9 @@
 import polars as pl
 import pytest
 
-from riskweave.flows.engine.stages import Run, fetch, skipped
 from riskweave.flows.ingest import ingest
 from riskweave.flows.settings import Settings
+from riskweave.tasks.caching import Run
 
 MONDAY, TUESDAY = "2024-05-06T10:00:00.123Z", "2024-05-07T10:00:00.456Z"
 
@@ -29,4 +29,6 @@ def test_an_empty_label_withdraws_the_verdict_of_that_time_only(tmp_path, labels
         (tmp_path / f"verdicts-{number}.csv").write_text(text)
     with Run().active():
         table = ingest(str(tmp_path), Settings(), True)["labels"]
-        assert ({} if skipped(table) else dict(fetch(table)["user_id", "label"].rows())) == expected
+        assert (
+            {} if table.skipped() else dict(table.result()["user_id", "label"].rows())
+        ) == expected

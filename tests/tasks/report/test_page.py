@@ -10,9 +10,9 @@ import pytest
 from playwright.sync_api import expect
 
 import riskweave
-from riskweave.flows.engine.stages import Run, fetch, skipped
 from riskweave.flows.ingest import ingest
 from riskweave.flows.settings import Settings
+from riskweave.tasks.caching import Run
 from riskweave.tasks.ingest.synthetic import generate_network, write_network
 from riskweave.tasks.report import accounts
 
@@ -226,13 +226,13 @@ def test_the_pages_of_a_scoring_and_of_evaluations(open_page, tables, quick, tmp
         tmp_path / "c",
         methods="weave",
         ablate=True,
-        grid={"words.freedom": [1, 4]},
+        grid={"words.C": [1, 4]},
         settings=settings,
         direct=True,
     )
     page = open_page(evaluated)
     expect(page.locator(".js-plotly-plot")).to_have_count(5)
-    expect(page.get_by_text("Grid: words.freedom")).to_be_visible()
+    expect(page.get_by_text("Grid: words.C")).to_be_visible()
     groups = {"edges": tables["edges"], "groups": tables["labels"].rename({"label": "group"})}
     page = open_page(
         riskweave.evaluate(
@@ -301,7 +301,7 @@ def labels_read_from(folder):
     (folder / "edges.csv").write_text("source,target\nu0,u1")
     with Run().active():
         labels = ingest(str(folder), Settings(), True)["labels"]
-        return {} if skipped(labels) else dict(fetch(labels)["user_id", "label"].rows())
+        return {} if labels.skipped() else dict(labels.result()["user_id", "label"].rows())
 
 
 def test_undoing_a_downloaded_verdict_withdraws_it(open_page, small_report, tmp_path):

@@ -1,0 +1,40 @@
+"""Ranks a social network's accounts for human review, and says why."""
+
+from .app.api import (
+    communities,
+    context,
+    crawl,
+    demo,
+    evaluate,
+    influence,
+    label,
+    rerun,
+    run,
+    score,
+)
+from .app.result import Result
+from .app.upkeep import check, export, forget, prune, serve
+from .app.views import View
+from .artifacts.outcomes import InputError, RiskweaveError
+
+__all__ = [
+    "InputError",
+    "Result",
+    "RiskweaveError",
+    "View",
+    "check",
+    "communities",
+    "context",
+    "crawl",
+    "demo",
+    "evaluate",
+    "export",
+    "forget",
+    "influence",
+    "label",
+    "prune",
+    "rerun",
+    "run",
+    "score",
+    "serve",
+]

@@ -1,3 +1,0 @@
-from riskweave.cli import main
-
-main()

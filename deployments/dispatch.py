@@ -1,0 +1,152 @@
+"""The process that starts served runs, and keeps the deployments in step with their definitions.
+
+One Prefect runner for all datasets would start a run whose dataset is busy, and give it a slot. So
+each dataset has its own, which is asked for one run when the dataset and a slot are free.
+"""
+
+import asyncio
+import json
+import os
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from uuid import UUID
+
+import httpx
+from prefect import get_client
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.exceptions import ObjectNotFound
+from prefect.runner import Runner
+
+from ..artifacts.outcomes import InputError
+from .child import when_orphaned
+from .definitions import Definition, find_definitions, read_definition
+from .forms import is_busy
+from .registry import make_deployments, served_deployments
+from .ticks import due_time, merge_ticks, waiting_runs
+
+_POLL_SECONDS = 1
+
+
+@dataclass
+class _Served:
+    definition: Definition
+    runner: Runner
+    deployments: list[UUID]
+
+
+class Dispatcher:
+    def __init__(
+        self, client: SyncPrefectClient, folder: Path, limit: int, say: Callable[[str], None]
+    ) -> None:
+        self._client, self._folder, self._limit, self._say = client, folder, limit, say
+        self._served: dict[Path, _Served] = {}
+        self._texts: dict[Path, bytes] = {}
+        self._mistakes: dict[Path, str] = {}
+        self._active: dict[Path, tuple[Runner, asyncio.Task[None]]] = {}
+
+    def follow_definitions(self) -> None:
+        """Serve the datasets that are defined now. A file with a mistake is served as it was."""
+        texts = {
+            path: path.read_bytes() for path in find_definitions(self._folder) if path.is_file()
+        }
+        if texts == self._texts and not self._mistakes:
+            return
+        before, mistakes = self._deployments(), {}
+        for path in self._served.keys() - texts.keys():
+            self._say(f"{self._served.pop(path).definition.name}: no longer served")
+        for path in texts:
+            others = [served.definition for at, served in self._served.items() if at != path]
+            try:
+                self._serve(read_definition(path, others))
+            except InputError as error:
+                mistakes[path] = str(error)
+                if mistakes[path] != self._mistakes.get(path):
+                    self._say(mistakes[path])
+        self._texts, self._mistakes = texts, mistakes
+        self._delete(before - self._deployments())
+
+    def remove_others(self, everywhere: bool) -> None:
+        """Delete what was served from this folder before, or from any, and is not served now."""
+        found = served_deployments(self._client, None if everywhere else self._folder)
+        self._delete({deployment.id for deployment in found} - self._deployments())
+
+    async def run(self, stop: threading.Event) -> None:
+        while not stop.is_set():
+            # The server, or a file that is being saved, may be back at the next poll.
+            with suppress(httpx.HTTPError, OSError):
+                await asyncio.to_thread(self.follow_definitions)
+                self._start(await asyncio.to_thread(self._datasets_with_work))
+            await asyncio.to_thread(stop.wait, _POLL_SECONDS)
+        for deployment in self._deployments():
+            with suppress(httpx.HTTPError, ObjectNotFound):
+                self._client.pause_deployment(deployment)
+        for runner, task in self._active.values():
+            await runner.astop() if runner.started else task.cancel()
+        await asyncio.gather(*(task for _, task in self._active.values()), return_exceptions=True)
+
+    def _serve(self, definition: Definition) -> None:
+        served = self._served.get(definition.path)
+        was = served and (served.definition.flows, served.definition.schedules)
+        if served and was == (definition.flows, definition.schedules):
+            served.definition = definition
+            return
+        runner = Runner("riskweave", prefetch_seconds=0, limit=1, pause_on_shutdown=False)
+        deployments = [runner.add_deployment(made) for made in make_deployments(definition)]
+        self._served[definition.path] = _Served(definition, runner, deployments)  # type: ignore[arg-type]
+        self._say(f"{definition.name}: {', '.join(definition.flows)}; results in {definition.out}")
+
+    def _deployments(self) -> set[UUID]:
+        return {deployment for served in self._served.values() for deployment in served.deployments}
+
+    def _delete(self, deployments: set[UUID]) -> None:
+        for deployment in deployments:
+            with suppress(ObjectNotFound):
+                self._client.delete_deployment(deployment)
+
+    def _datasets_with_work(self) -> list[Path]:
+        """The one that has waited longest comes first."""
+        owners = {d: path for path, served in self._served.items() for d in served.deployments}
+        if not owners:
+            return []
+        # Only this request makes the UI show the deployments as ready.
+        self._client.get_scheduled_flow_runs_for_deployments(list(owners), limit=1)
+        waiting = merge_ticks(self._client, waiting_runs(self._client, owners))
+        due = (run.deployment_id for run in waiting if due_time(run) <= datetime.now(UTC))
+        return list(dict.fromkeys(owners[deployment] for deployment in due if deployment))
+
+    def _start(self, datasets: list[Path]) -> None:
+        for path, (_, task) in list(self._active.items()):
+            if task.done():
+                del self._active[path]
+                if error := task.exception():
+                    self._say(f"{path.stem}: Prefect's runner failed, and is restarted: {error}")
+        for path in datasets:
+            served = self._served[path]
+            has_slot = len(self._active) < self._limit and path not in self._active
+            if has_slot and not is_busy(served.definition):  # as it is during `riskweave rerun`
+                task = asyncio.create_task(served.runner.start(run_once=True))
+                self._active[path] = served.runner, task
+
+
+def _dispatch() -> None:
+    """In a process group of its own, which ends with the command, runs and all."""
+    folder, limit, alone = json.loads(os.environ["RISKWEAVE_SERVE"])
+    when_orphaned((stop := threading.Event()).set)
+    # The runs' own output goes to the log, and the parent hears only what is said here.
+    with os.fdopen(os.dup(1), "w") as parent, get_client(sync_client=True) as client:
+        os.dup2(2, 1)
+        say = partial(print, file=parent, flush=True)
+        dispatcher = Dispatcher(client, Path(folder), limit, say)
+        dispatcher.follow_definitions()
+        dispatcher.remove_others(everywhere=alone)
+        say("ready")
+        asyncio.run(dispatcher.run(stop))
+
+
+if __name__ == "__main__":
+    _dispatch()

@@ -1,0 +1,28 @@
+"""Every flow, by the name that the ledger records."""
+
+from pathlib import Path
+
+from prefect import Flow
+
+from .communities import communities
+from .context import context
+from .crawl import crawl
+from .detect import run, score
+from .evaluate import evaluate
+from .influence import influence
+from .label import label
+from .watch import recrawl, rescore, retrain
+
+_COMMANDS: list[Flow[..., Path]] = [
+    run,
+    score,
+    evaluate,
+    label,
+    communities,
+    influence,
+    context,
+    crawl,
+]
+FLOWS: dict[str, Flow[..., Path]] = {
+    flow.fn.__name__: flow for flow in [*_COMMANDS, retrain, rescore, recrawl]
+}

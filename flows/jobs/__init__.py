@@ -1,0 +1,1 @@
+"""What every flow does around its tasks: checking the request, and publishing the results."""

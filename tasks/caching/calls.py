@@ -1,0 +1,85 @@
+"""One call of a stage function, from references to a reference."""
+
+import inspect
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import starmap
+from pathlib import Path
+from typing import Any, Protocol, get_args
+
+import polars as pl
+from threadpoolctl import threadpool_limits
+
+from ...artifacts.outcomes import Noted, Skip
+from ...artifacts.store import Ref
+
+_LIGHT_BYTES = 64 << 20
+
+
+class Storage(Protocol):
+    def put(self, value: Any) -> Ref: ...
+
+    def get(self, ref: Ref, lazy: bool = False) -> Any: ...
+
+
+@dataclass(frozen=True)
+class Call:
+    name: str
+    function: Callable[..., Any]
+    arguments: list[Any]
+    heavy: bool
+    local: bool = False
+
+    def belongs_on_dask(self) -> bool:
+        """Light work is done before a Dask task could start. Only this process has the files."""
+        return (self.heavy or self.size() > _LIGHT_BYTES) and not (self.local or self.files())
+
+    def size(self) -> int:
+        return sum(ref.size for ref in find(self.arguments, Ref))
+
+    def files(self) -> list[Path]:
+        return find(self.arguments, Path)
+
+    def parameters(self) -> list[tuple[Any, Any]]:
+        """Each argument, after its parameter's type."""
+        declared = inspect.signature(self.function).parameters.values()
+        return [(p.annotation, value) for p, value in zip(declared, self.arguments, strict=True)]
+
+    def execute(self, store: Storage) -> Ref:
+        import scipy.linalg  # noqa: F401  (the limit below reaches only loaded libraries)
+
+        def load(kind: Any, value: Any) -> Any:
+            return substitute(value, Ref, partial(store.get, lazy=_takes_scan(kind)))
+
+        try:
+            with threadpool_limits(1, "blas"):
+                result = self.function(*starmap(load, self.parameters()))
+                if isinstance(result, Generator):
+                    return Ref(pieces=list(map(store.put, result)))
+        except Skip as reason:
+            return Ref(skipped=reason.args[0], notes=list(reason.args[1:]))
+        if isinstance(result, Noted):
+            return replace(store.put(result.value), notes=result.notes, details=result.details)
+        return store.put(result)
+
+
+def _takes_scan(kind: Any) -> bool:
+    return kind is pl.LazyFrame or any(map(_takes_scan, get_args(kind)))
+
+
+def substitute(value: Any, kind: type, change: Callable[[Any], Any]) -> Any:
+    """`value` with `change` applied to each `kind` in it, however deep in lists and dicts."""
+    if isinstance(value, kind):
+        return change(value)
+    if isinstance(value, list):
+        return [substitute(item, kind, change) for item in value]
+    if isinstance(value, dict):
+        return {key: substitute(item, kind, change) for key, item in value.items()}
+    return value
+
+
+def find(value: Any, kind: type) -> list[Any]:
+    found: list[Any] = []
+    substitute(value, kind, found.append)
+    return found

@@ -1,1 +1,0 @@
-"""Views that judge users, and their fusion."""

@@ -1,0 +1,1 @@
+"""From the views' scores to each account's risk, flag and evidence."""

@@ -1,0 +1,30 @@
+"""Methods as presets: some views, and a fusion."""
+
+from dataclasses import dataclass
+
+from .additive import Additive
+from .base import Fusion
+from .neural import HuriFusion, ImmenseFusion
+
+
+@dataclass(frozen=True)
+class Method:
+    views: list[str]
+    fusion: type[Fusion]
+    inductive: bool
+    """Whether it can score users of a network that it was not trained on."""
+
+
+_WEAVE = "posts words vectors meaning objects profile network position peers location company"
+DETECTORS = {
+    "weave": Method(_WEAVE.split(), Additive, inductive=True),
+    "huri": Method(["content", "topology"], HuriFusion, inductive=False),
+    "sairus": Method(["content", "social_walks", "spatial_walks"], ImmenseFusion, inductive=False),
+    "immense": Method(["content", "social", "spatial"], ImmenseFusion, inductive=True),
+}
+QUICK_BASELINES = ["post_count", "tfidf", "xgbgraph", "gnetmine", "naive_bayes"]
+BASELINES = QUICK_BASELINES + [
+    f"{vectors}_{classifier}"
+    for vectors in ("doc2vec", "doc2vec_node2vec")
+    for classifier in ("svm", "forest", "mlp")
+]

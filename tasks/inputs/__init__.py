@@ -1,0 +1,1 @@
+"""What the views read, computed from a dataset's tables on request."""

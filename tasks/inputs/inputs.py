@@ -1,0 +1,188 @@
+"""From a dataset's tables to what the views read. None of these tasks reads a label."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from ...artifacts.data import Grams, Graph, Tokens, Vectors
+from ...artifacts.files import check_exists
+from ...artifacts.models import Model, WordVectors
+from ...artifacts.outcomes import Skip
+from ..caching import Future, cached_task, gather
+from ..ingest.activity import (
+    choose_profile,
+    describe_accounts,
+    describe_activity,
+    join_profile,
+)
+from ..ingest.features import align_features, name_features
+from ..spatial.graph import SpatialParams, build_spatial_graph
+from ..spatial.places import locate_users
+from ..text.grams import hash_grams
+from ..text.keyed_vectors import load_word_vectors
+from ..text.stems import stem_tokens
+from ..text.tokenise import join_tokens, tokenise_part, tokenise_posts
+from ..text.user_vectors import sum_word_vectors
+from ..text.word2vec import train_word2vec
+from ..topology.channels import Channels, choose_channels, split_channels
+from ..topology.reduction import place_users, reduce_graph
+from ..topology.social import build_social_graph, count_edges
+from ..topology.surroundings import describe_surroundings, mark_exact_overlap
+from .parts import Parts
+
+T = TypeVar("T")
+
+
+@cached_task
+def load_learned(model: Model, name: str) -> Any:
+    if name not in model.learned:
+        raise Skip(f"the model was trained without {name}")
+    return model.learned[name]
+
+
+def model_source(name: str | None) -> Path | str | None:
+    """A pretrained model's folder, whose files then count as a task's inputs, or else its name."""
+    return Path(name) if name and Path(name).is_absolute() else name
+
+
+@dataclass
+class Inputs(Parts):
+    """Each method submits its tasks when it is called, so nothing unused is computed.
+
+    With a `model`, what would be learned from the data is taken from the model instead.
+    The feature columns named in `label_copies` are left out.
+    """
+
+    model: Future[Model] | None = None
+    learned: dict[str, Future[Any]] = field(default_factory=dict)
+    label_copies: list[str] = field(default_factory=list)
+
+    def learn(self, name: str, submit: Callable[[], Future[T]]) -> Future[T]:
+        """Learn something from the data and keep it for the saved model, or load it from one."""
+        if self.model:
+            return load_learned.submit(self.model, name, name=f"load_{name}")
+        self.learned[name] = submit()
+        return self.learned[name]
+
+    def tokens(self) -> Future[Tokens]:
+        if self.parts:
+            return join_tokens.submit(gather([part.tokens() for part in self.parts]))
+        tokenise = tokenise_part if self.is_part else tokenise_posts
+        return tokenise.submit(self.tables["posts"], heavy=self.is_part)
+
+    def why_no_text(self) -> str:
+        """The reason if no post has a word. A large dataset's first part mostly settles it."""
+        for part in self.parts:
+            if reason := part.tokens().skipped():
+                return reason
+            if len(part.tokens().result().words):
+                return ""
+        return self.tokens().skipped()
+
+    def stems(self) -> Future[Tokens]:
+        if self.parts:
+            stems = [part.stems() for part in self.parts]
+            return join_tokens.submit(gather(stems), name="join_stems")
+        return stem_tokens.submit(self.tokens(), self.settings.text, heavy=self.is_part)
+
+    def post_grams(self) -> Future[Grams]:
+        """Each post's hashed word and character n-grams."""
+        return hash_grams.submit(self.tokens(), self.users(), heavy=self.is_part)
+
+    def word_vectors(self) -> Future[WordVectors]:
+        if self.whole:
+            return self.whole.word_vectors()
+        params, seed = self.settings.word2vec, self.settings.seed
+
+        def submit() -> Future[WordVectors]:
+            if params.pretrained:
+                path = check_exists(params.pretrained)
+                return load_word_vectors.submit(path, self.stems(), self.settings.text)
+            return train_word2vec.submit(
+                self.stems(), params, seed, name="learn_word2vec", heavy=True
+            )
+
+        return self.learn("word2vec", submit)
+
+    def user_vectors(self) -> Future[Vectors]:
+        """The sum of the vectors of each user's words."""
+        return self.by_user(
+            lambda p: sum_word_vectors.submit(
+                p.stems(), p.word_vectors(), p.users(), heavy=p.is_part
+            )
+        )
+
+    def content(self) -> Future[Vectors]:
+        """User vectors, or numeric features where there is no text."""
+        textless = self.word_vectors().skipped() if self.model else self.why_no_text()
+        return self.features() if textless else self.user_vectors()
+
+    def features(self) -> Future[Vectors]:
+        table = self.tables["features"]
+        names = self.learn(
+            "features",
+            lambda: name_features.submit(table, self.label_copies, name="learn_features"),
+        )
+        return align_features.submit(table, names, self.users())
+
+    def activity(self) -> Future[Vectors]:
+        return self.by_user(
+            lambda p: describe_activity.submit(p.tables["posts"], p.users(), heavy=p.is_part)
+        )
+
+    def profile(self) -> Future[Vectors]:
+        """Each user's activity, account figures and features, side by side."""
+        accounts = describe_accounts.submit(self.tables["users"], self.users())
+        sides = gather(
+            {"activity": self.activity(), "accounts": accounts, "features": self.features()}
+        )
+        chosen = self.learn("profile", lambda: choose_profile.submit(sides, name="learn_profile"))
+        return join_profile.submit(sides, chosen, self.users())
+
+    def directed(self) -> Future[sparse.csr_array]:
+        """The edges as a weighted adjacency matrix."""
+        return count_edges.submit(self.tables["edges"], self.users())
+
+    def social_graph(self) -> Future[Graph]:
+        return build_social_graph.submit(self.directed())
+
+    def channels(self) -> Future[Channels]:
+        """An adjacency matrix for each direction and kind of edge."""
+        edges, directed = self.tables["edges"], self.directed()
+        kinds = self.learn(
+            "channels", lambda: choose_channels.submit(edges, directed, name="learn_channels")
+        )
+        return split_channels.submit(edges, directed, kinds, self.users())
+
+    def surroundings(self) -> Future[Vectors]:
+        """Each user's profile, beside summaries of their neighbours' profiles."""
+        exact = self.learn(
+            "exact_overlap", lambda: mark_exact_overlap.submit(name="learn_exact_overlap")
+        )
+        return describe_surroundings.submit(self.profile(), self.channels(), exact)
+
+    def places(self) -> Future[np.ndarray]:
+        t = self.tables
+        return locate_users.submit(t["posts"], t["interactions"], t["users"], self.users())
+
+    def spatial_graph(self, params: SpatialParams | None = None) -> Future[Graph]:
+        params = params or self.settings.spatial
+        return build_spatial_graph.submit(self.places(), params, self.settings.seed)
+
+    def embedding(self, name: str, graph: Future[Graph], method: str) -> Future[Vectors]:
+        """A vector per user from their place in `graph`. A saved model keeps it under `name`."""
+        params = self.settings.reduction.model_copy(update={"method": method})
+        learned = self.learn(
+            name,
+            lambda: reduce_graph.submit(
+                graph, self.users(), params, self.settings.seed, name=f"learn_{name}", heavy=True
+            ),
+        )
+        return place_users.submit(learned, graph, self.users(), name=f"place_{name}")
+
+    def social_walks(self) -> Future[Vectors]:
+        return self.embedding("social_walks", self.social_graph(), "node2vec")

@@ -1,0 +1,1 @@
+"""Numerical code that several subjects share."""

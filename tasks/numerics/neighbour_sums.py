@@ -1,0 +1,77 @@
+"""Sums over each row's neighbours, as fast per edge when the graph outgrows the CPU's cache."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+from scipy import sparse
+
+from .kernels import kernel
+from .matrices import plain_parts
+from .threads import map_threads
+
+AHEAD = 16
+"""How many edges before its use a neighbour's data is asked for."""
+_BLOCK = 32_768
+
+
+def gather_sums(graph: sparse.csr_array, x: np.ndarray) -> np.ndarray:
+    """``graph @ x``, in single precision."""
+    sums = np.zeros((graph.shape[0], x.shape[1]), np.float32)
+    by_rows(_add_up, graph, np.ascontiguousarray(x, np.float32), sums)
+    return sums
+
+
+def by_rows(compute: Callable[..., None], graph: sparse.csr_array, *arrays: np.ndarray) -> None:
+    """Call ``compute(first, last, indptr, indices, data, *arrays)`` on blocks of rows."""
+    rows, parts = graph.shape[0], plain_parts(graph)
+    block = max(_BLOCK, rows // 16)
+    map_threads(
+        lambda at: compute(at, min(at + block, rows), *parts, *arrays), range(0, rows, block)
+    )
+
+
+@intrinsic
+def _prefetch(typing: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        word, pointer = ir.IntType(32), cgutils.voidptr_t
+        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), pointer)
+        builder.call(function, [address, word(0), word(3), word(1)])  # to read, to keep, as data
+
+    return types.void(array, types.intp), generate
+
+
+prefetch: Any = _prefetch
+"""In a kernel, ``prefetch(array, index)`` starts to load that number. Any index is safe."""
+
+
+@kernel(inline="always")
+def prefetch_row(x: np.ndarray, indices: np.ndarray, edge: int) -> None:
+    start = np.intp(indices[min(edge + AHEAD, len(indices) - 1)]) * x.shape[1]
+    for column in range(0, x.shape[1] + 15, 16):
+        prefetch(x, start + min(column, x.shape[1] - 1))
+
+
+@kernel()
+def _add_up(
+    first: int,
+    last: int,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
+    x: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    for row in range(first, last):
+        for edge in range(indptr[row], indptr[row + 1]):
+            prefetch_row(x, indices, edge)
+            other, weight = np.uint32(indices[edge]), data[edge]
+            for column in range(x.shape[1]):
+                sums[np.uint32(row), column] += weight * x[other, column]

@@ -1,0 +1,1 @@
+"""The views. Each scores accounts from one kind of evidence, and is declared in one file."""

@@ -1,0 +1,112 @@
+"""Declaring a view, and the tasks that fit it to a dataset or apply it from a saved model."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, TypeVar
+
+from ...artifacts.data import Folds, ViewScores
+from ...artifacts.models import Model
+from ..caching import Future, gather
+from ..inputs.inputs import Inputs
+from .classifier import Unfitted
+from .cross_fitting import (
+    apply_view,
+    fit_models,
+    fit_view,
+    join_scores,
+    keep_models,
+    load_view,
+    score_users,
+)
+
+T = TypeVar("T")
+Aspect = Literal["C", "R", "S"]
+"""Content, relations or space."""
+Reads = Literal["posts", "rows", "everyone"]
+
+VIEWS: dict[str, "View"] = {}
+SETTINGS: dict[str, "ViewSettings[Any]"] = {}
+
+
+@dataclass(frozen=True)
+class ViewSettings(Generic[T]):
+    """Declares a table of riskweave.toml that only views read."""
+
+    name: str
+    default: T
+    description: str
+
+    def __post_init__(self) -> None:
+        SETTINGS[self.name] = self
+
+    def of(self, data: Inputs) -> T:
+        return getattr(data.settings, self.name)
+
+
+@dataclass(frozen=True)
+class View:
+    name: str
+    aspect: Aspect
+    description: str
+    build: Callable[[Inputs], Unfitted]
+    reads: Reads = "everyone"
+    inductive: bool = True
+
+    def fit(self, data: Inputs, folds: Future[Folds], nested: bool) -> Future[ViewScores]:
+        """Cross-fit the view, and score every user out of fold."""
+        seed, name = data.settings.seed, self.name
+        if self.reads == "everyone" or not data.parts:
+            built = self.build(data)
+            given = built.kind, built.arguments, folds, nested, self.inductive, seed
+            return fit_view.submit(*given, name=f"fit_{name}", heavy=True, local=built.kind.local)
+        built = self.build(data.sample(folds) if self.reads == "posts" else data)
+        models = fit_models.submit(
+            built.kind, built.arguments, folds, nested, seed, name=f"fit_{name}", heavy=True
+        )
+        scores = [
+            score_users.submit(
+                b.kind, b.arguments, models, part.own_rows(folds), name=f"score_{name}", heavy=True
+            )
+            for part, b in self._by_part(data)
+        ]
+        kept = keep_models.submit(built.kind, models, self.inductive, name=f"keep_{name}")
+        return join_scores.submit(kept, gather(scores), name=f"gather_{name}")
+
+    def apply(self, data: Inputs, model: Future[Model]) -> Future[ViewScores]:
+        """Score every user with the view's part of a saved model."""
+        name = self.name
+        if (kept := load_view.submit(model, name, name=f"load_{name}_view")).skipped():
+            return kept
+        scores = [
+            apply_view.submit(b.kind, b.arguments, kept, name=f"apply_{name}", heavy=part.is_part)
+            for part, b in self._by_part(data)
+        ]
+        return join_scores.submit(kept, gather(scores), name=f"gather_{name}")
+
+    def _by_part(self, data: Inputs) -> Iterator[tuple[Inputs, Unfitted]]:
+        for part in data.parts if data.parts and self.reads != "everyone" else [data]:
+            built = self.build(part if self.reads == "posts" else data)
+            if self.reads == "rows":
+                built.arguments[0] = part.own_rows(built.arguments[0])
+            yield part, built
+
+
+def view(
+    aspect: Aspect, reads: Reads = "everyone", inductive: bool = True
+) -> Callable[[Callable[[Inputs], Unfitted]], View]:
+    """Declare a view by a function that gives its classifier and that classifier's inputs.
+
+    The function's name is the view's. Its docstring describes the view in reports.
+
+    A large dataset is scored part by part if the view `reads` only a user's own "posts", or only
+    their row of its first input ("rows"). A view is `inductive` if its model also holds on other
+    networks, and only then is it saved.
+    """
+
+    def declare(build: Callable[[Inputs], Unfitted]) -> View:
+        name, about = build.__name__, inspect.cleandoc(build.__doc__ or "").partition("\n")[0]
+        VIEWS[name] = View(name, aspect, about.removesuffix("."), build, reads, inductive)
+        return VIEWS[name]
+
+    return declare

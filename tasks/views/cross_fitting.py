@@ -1,0 +1,127 @@
+"""Cross-fitting: every labelled user is scored by a model that did not see their label."""
+
+from dataclasses import replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from ...artifacts.data import UNKNOWN, Folds, ViewScores
+from ...artifacts.models import Model
+from ...artifacts.outcomes import Skip
+from ..caching import cached_task
+from ..inputs.parts import MOST_TRAINING_USERS
+from ..numerics.threads import map_threads
+from .classifier import Classifier
+
+Models = list[tuple[list[int], Any]]
+"""Pairs of the folds that were hidden and the model fitted without them. The first hid none."""
+
+
+@cached_task
+def fit_view(
+    kind: type[Classifier], inputs: list[Any], folds: Folds, nested: bool, save: bool, seed: int
+) -> ViewScores:
+    """Fit a view's models and score all users with them, for a dataset in one part."""
+    view = kind(*inputs)
+    models = _fit_models(view, folds, nested, seed)
+    return join_scores(keep_models(kind, models, save), [_score_users(view, models, folds)])
+
+
+@cached_task
+def fit_models(
+    kind: type[Classifier], inputs: list[Any], folds: Folds, nested: bool, seed: int
+) -> Models:
+    """Fit with no fold hidden, with each one hidden and, if `nested`, with each pair hidden.
+
+    The fusion that scores fold k must learn from outputs that owe nothing to fold k. The model
+    that hides j and k gives those for fold j, and for fold k when j is scored, so K folds need
+    K(K-1)/2 such models, not K(K-1).
+    """
+    return _fit_models(kind(*inputs), folds, nested, seed)
+
+
+@cached_task
+def score_users(
+    kind: type[Classifier], inputs: list[Any], models: Models, folds: Folds
+) -> ViewScores:
+    """Score the users of one part out of fold."""
+    return _score_users(kind(*inputs), models, folds)
+
+
+@cached_task
+def keep_models(kind: type[Classifier], models: Models, save: bool) -> ViewScores:
+    """Pick the models that later tasks need. The result holds no scores yet."""
+    by_fold = [model for hidden, model in models if len(hidden) == 1]
+    final = kind.export(models[0][1]) if save else None
+    return ViewScores(final, np.empty(0), None, by_fold if kind.keeps_fold_models else None)
+
+
+@cached_task
+def join_scores(kept: ViewScores, parts: list[ViewScores]) -> ViewScores:
+    """Put the scores of all parts beside the models in `kept`."""
+    nested = [part.nested_oof for part in parts if part.nested_oof is not None]
+    outputs = np.concatenate([part.outputs for part in parts])
+    if np.isnan(outputs).all():
+        raise Skip("no user has what this view reads")
+    return replace(kept, outputs=outputs, nested_oof=np.hstack(nested) if nested else None)
+
+
+@cached_task
+def load_view(model: Model, name: str) -> ViewScores:
+    """Take one view out of a saved model. The result holds no scores yet."""
+    if name not in model.views:
+        raise Skip(f"the model was trained without {name}")
+    return ViewScores(model.views[name], np.empty(0))
+
+
+@cached_task
+def apply_view(kind: type[Classifier], inputs: list[Any], kept: ViewScores) -> ViewScores:
+    """Score the users of one part with a saved model."""
+    view = kind(*inputs)
+    return ViewScores(None, _predict(view, kind.restore(kept.model), view.present))
+
+
+def _fit_models(view: Classifier, folds: Folds, nested: bool, seed: int) -> Models:
+    def fit_without(hidden: list[int]) -> tuple[list[int], Any]:
+        rng = np.random.default_rng([seed, len(hidden), *hidden])
+        labels = np.where(np.isin(folds.fold, hidden), UNKNOWN, folds.label)
+        rows = np.flatnonzero(view.present & (labels != UNKNOWN))
+        if len(rows) > MOST_TRAINING_USERS:
+            rows = np.sort(rng.choice(rows, MOST_TRAINING_USERS, replace=False))
+        return hidden, view.fit(rows, labels, rng) if len(np.unique(labels[rows])) == 2 else None
+
+    sizes = range(3 if nested else 2)
+    subsets = [list(hidden) for size in sizes for hidden in combinations(range(folds.count), size)]
+    if (models := map_threads(fit_without, subsets))[0][1] is None:
+        raise Skip("the users that this view covers do not include both a risky and a safe label")
+    return models
+
+
+def _score_users(view: Classifier, models: Models, folds: Folds) -> ViewScores:
+    outputs = np.full((len(folds.label), view.width), np.nan, np.float32)
+    count = sum(len(hidden) == 1 for hidden, _ in models)
+    nested_oof = np.full((count, *outputs.shape), np.nan, np.float32)
+
+    def score(hidden: list[int], model: Any) -> None:
+        unseen = np.isin(folds.fold, hidden)
+        if not hidden or (view.keeps_fold_models and len(hidden) == 1):
+            unseen |= folds.label == UNKNOWN
+        predicted = _predict(view, model, unseen)
+        for fold in hidden:
+            # With a pair hidden, each of its folds takes the other one's users.
+            taken = unseen & ((folds.fold != fold) | (len(hidden) == 1))
+            nested_oof[fold, taken] = predicted[taken]
+        if len(hidden) < 2:
+            own = folds.fold == (hidden[0] if hidden else -1)
+            outputs[own] = predicted[own]
+
+    map_threads(lambda pair: score(*pair), models)
+    return ViewScores(None, outputs, nested_oof if len(models[-1][0]) == 2 else None)
+
+
+def _predict(view: Classifier, model: Any, wanted: np.ndarray) -> np.ndarray:
+    outputs = np.full((len(wanted), view.width), np.nan, np.float32)
+    if model is not None and len(rows := np.flatnonzero(wanted & view.present)):
+        outputs[rows] = view.predict(model, rows).reshape(len(rows), view.width)
+    return outputs

@@ -1,0 +1,174 @@
+"""Views of n-grams and of objects: a linear model scores each post, and the scores are pooled.
+
+Features are TF-IDF, scaled by their naive Bayes log-count ratio (Wang and Manning, 2012).
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from pydantic import PositiveFloat
+from scipy import sparse
+from scipy.special import expit
+
+from ...artifacts.data import Grams
+from ...artifacts.models import TermModel
+from ...artifacts.params import Params
+from ..inputs.inputs import Inputs
+from ..numerics.kernels import kernel
+from ..numerics.matrices import (
+    drop_empty_columns,
+    reciprocal,
+    scale_rows,
+    with_values,
+)
+from ..text.grams import hash_objects, join_posts
+from .base import ViewSettings, view
+from .classifier import Classifier, Unfitted, unfitted
+from .pooling import fit_pooled, gather_posts, pool_posts, score_posts
+
+_BLOCK_WORDS = 2_000_000
+
+
+class TermParams(Params):
+    C: PositiveFloat = 4.0
+    """Logistic regression's inverse penalty, which is the prior variance of a weight."""
+    nb_weighting: bool = True
+    """Scale each n-gram by its naive Bayes log-count ratio."""
+    smoothing: PositiveFloat = 10.0
+    """The pseudocount that is added to both sides of that ratio."""
+
+
+class TermClassifier(Classifier):
+    keeps_fold_models = True
+
+    def __init__(
+        self, grams: Grams, params: TermParams, sample_weight: np.ndarray | None = None
+    ) -> None:
+        self.grams, self.params, self.sample_weight = grams, params, sample_weight
+        self.hashes, self.spelling = drop_empty_columns(grams.spelling)
+        self.squares = with_values(self.spelling, self.spelling.data**2)
+        self.present = np.bincount(grams.author, grams.length, grams.users) > 0
+
+    def fit(self, rows: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> TermModel:
+        bags, y = gather_posts(self.grams.author, rows, rng, self.sample_weight), labels[rows]
+        terms, x = drop_empty_columns(self._frequencies(bags.posts))
+        spelling = self.spelling[terms]
+        squares = with_values(spelling, spelling.data**2)
+        safe, risky = _count_users(x, spelling, bags.sampled, y)
+        idf = np.log((1 + len(y)) / (1 + safe + risky), dtype=np.float32) + 1
+        # What one user alone wrote says nothing about others, and is treated as unseen.
+        shared, unseen_idf = np.flatnonzero(safe + risky > 1), float(np.log((1 + len(y)) / 2) + 1)
+        x = _to_unit_length(x, squares @ idf**2)
+
+        share = (risky.sum() + 1) / (risky.sum() + safe.sum() + 2)
+        smoothing = self.params.smoothing
+        odds = (risky / share + smoothing) / (safe / (1 - share) + smoothing)
+        ratio = (
+            np.abs(np.log(odds[shared])) if self.params.nb_weighting else np.ones(len(shared), "f4")
+        )
+        energy = (squares.T @ with_values(x, x.data**2).sum(axis=0) * idf**2)[shared]
+        typical = np.sqrt((energy @ ratio**2 + 1e-9) / (energy.sum() + 1e-9))
+        factor = (idf[shared] * ratio / typical).astype(np.float32)
+
+        spelling = spelling[:, shared]
+        weights, pooling = fit_pooled(
+            lambda w: x @ (spelling @ (w * factor)),
+            lambda r: (spelling.T @ (x.T @ r)) * factor,
+            len(shared),
+            self.grams.length[bags.posts],
+            bags,
+            y,
+            self.params.C,
+        )
+        return TermModel(self.hashes[shared], weights * factor, idf[shared], unseen_idf, pooling)
+
+    def predict(self, model: TermModel, rows: np.ndarray) -> np.ndarray:
+        bags, score = gather_posts(self.grams.author, rows), self.scorer(model)
+        blocks = np.array_split(bags.posts, self.blocks(bags.posts))
+        z = np.concatenate([score(posts)[0] for posts in blocks])
+        return expit(pool_posts(z, bags, model.pooling.volume)[0])
+
+    def blocks(self, posts: np.ndarray) -> int:
+        """Into how many blocks to cut `posts`, so that scoring one takes little memory."""
+        return int(self.grams.length[posts].sum() // _BLOCK_WORDS) + 1
+
+    def scorer(
+        self, model: TermModel
+    ) -> Callable[[np.ndarray], tuple[np.ndarray, sparse.csr_array]]:
+        """From posts to each one's log-odds, and each term's part in them (posts x terms)."""
+        at = np.searchsorted(self.hashes, model.hashes)
+        there = np.flatnonzero(np.append(self.hashes, -1)[at] == model.hashes)
+        here = at[there]
+        idf = np.full(len(self.hashes), model.unseen_idf, np.float32)
+        weights = np.zeros_like(idf)
+        idf[here], weights[here] = model.idf[there], model.weights[there]
+        energy, weights = self.squares @ idf**2, self.spelling @ weights
+
+        def score(posts: np.ndarray) -> tuple[np.ndarray, sparse.csr_array]:
+            x = _to_unit_length(self._frequencies(posts), energy)
+            parts = with_values(x, x.data * weights[x.indices])
+            return score_posts(parts.sum(axis=1), self.grams.length[posts], model.pooling), parts
+
+        return score
+
+    def _frequencies(self, posts: np.ndarray) -> sparse.csr_array:
+        counts = self.grams.counts[posts]
+        return with_values(counts, 1 + np.log(counts.data))
+
+
+TERMS = ViewSettings("terms", TermParams(), "The model of the views `posts` and `objects`.")
+# Plain TF-IDF, so that this view makes other mistakes than the one of single posts.
+WORDS = ViewSettings(
+    "words", TermParams(C=10, nb_weighting=False), "The model of the view `words`."
+)
+
+
+@view("C", reads="posts")
+def posts(data: Inputs) -> Unfitted:
+    """Single posts."""
+    return unfitted(TermClassifier, data.post_grams(), TERMS.of(data), data.sample_weight)
+
+
+@view("C", reads="posts")
+def words(data: Inputs) -> Unfitted:
+    """All their words."""
+    grams = join_posts.submit(data.post_grams(), data.sample_weight, heavy=data.is_part)
+    return unfitted(TermClassifier, grams, WORDS.of(data))
+
+
+@view("C")
+def objects(data: Inputs) -> Unfitted:
+    """What they interact with."""
+    grams = hash_objects.submit(data.tables["interactions"], data.users())
+    return unfitted(TermClassifier, grams, TERMS.of(data))
+
+
+def _to_unit_length(x: sparse.csr_array, energy: np.ndarray) -> sparse.csr_array:
+    """Treats different terms as orthogonal, which spares forming ``x @ spelling``."""
+    return scale_rows(x, reciprocal(np.sqrt(with_values(x, x.data**2) @ energy)))
+
+
+def _count_users(
+    x: sparse.csr_array, spelling: sparse.csr_array, posts: np.ndarray, y: np.ndarray
+) -> np.ndarray:
+    """How many safe and how many risky users wrote each n-gram."""
+    bounds = x.indptr[np.concatenate([[0], np.cumsum(posts)])]
+    return _tally(bounds, x.indices, spelling.indptr, spelling.indices, spelling.shape[1], y)
+
+
+@kernel()
+def _tally(
+    bounds: np.ndarray,
+    terms: np.ndarray,
+    indptr: np.ndarray,
+    grams: np.ndarray,
+    size: int,
+    y: np.ndarray,
+) -> np.ndarray:
+    counts, last = np.zeros((2, size), np.float32), np.full(size, -1)
+    for user in range(len(y)):
+        for term in terms[bounds[user] : bounds[user + 1]]:
+            for gram in grams[indptr[term] : indptr[term + 1]]:
+                counts[y[user], gram] += last[gram] != user
+                last[gram] = user
+    return counts
