@@ -12,7 +12,6 @@ from pathlib import Path
 from pydantic import BaseModel
 
 import riskweave
-
 from riskweave.app.arguments import COMMANDS, add_arguments
 from riskweave.app.options import parameters_of
 from riskweave.flows.settings import DEFAULTS
