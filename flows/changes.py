@@ -47,6 +47,12 @@ def compare_with_earlier(results: Results, settings: Settings, model: str) -> Re
 
 
 def _earlier(folder: Path, settings: Settings) -> Future[pl.DataFrame]:
+    earlier = read_record(folder).get("parameters", {}).get("settings", {}).get("data", {})
+    if earlier.get("pseudonymise", settings.data.pseudonymise) != settings.data.pseudonymise:
+        raise InputError(
+            f"only one of {folder} and this scoring has pseudonyms, so no account would match: "
+            "pass --pseudonymise to both or to neither"
+        )
     if (baseline := folder / "baseline.parquet").is_file():
         return read_baseline.submit(baseline, settings.decision)
     if (scores := folder / "scores.parquet").is_file():

@@ -52,8 +52,7 @@ def protect_parts(
     Empties `parts`, so that no table is held twice.
     """
     key, accounts = load_forgotten(secrets), _list_names(parts, spellings)
-    listed = key.pseudonyms(accounts["name"]).is_in(list(key.listed)) & accounts["is_id"]
-    gone = accounts.filter(listed)["user_id"].unique()
+    gone = _find_forgotten(accounts.filter("is_id"), key)
     # Someone who is forgotten under one name is forgotten under all that this dataset knows.
     names = accounts.filter(pl.col("user_id").is_in(gone.implode()))["name"]
     key = key.including(set(), set(_bare_names(names)))
@@ -74,6 +73,24 @@ def protect_parts(
         rows = rows.filter(~theirs)
         protected[part] = _hide_ids(rows, table, key) if pseudonymise else rows
     return protected
+
+
+def _find_forgotten(ids: pl.DataFrame, key: Forgotten) -> pl.Series:
+    """The users with a forgotten id, or with another spelling of it or of its user name.
+
+    Where the forgotten id itself occurs, any other user whom it resembles is someone else.
+    """
+    folded, listed = (
+        ids["name"].str.replace(HANDLE_MARK, "${1}").str.to_lowercase(),
+        list(key.listed),
+    )
+    table = ids.with_columns(
+        folded=folded,
+        exact=key.pseudonyms(ids["name"]).is_in(listed),
+        alike=("@" + key.pseudonyms(folded)).is_in(listed) & ~folded.str.contains(r"^\d+$"),
+    )
+    alike = pl.col("alike") & ~pl.col("exact").any().over("folded")
+    return table.filter(pl.col("exact") | alike)["user_id"].unique()
 
 
 def _list_names(parts: dict[str, pl.DataFrame], spellings: pl.DataFrame) -> pl.DataFrame:

@@ -199,3 +199,46 @@ def test_a_run_that_is_not_in_the_database_is_not_reported_as_deleted(tmp_path):
     with pytest.raises(RiskweaveError, match=r"(?s)NOT removed.*not in the Prefect") as raised:
         riskweave.forget("bob")
     assert "from Prefect's history" not in str(raised.value)
+
+
+def users_in(**tables):
+    frames = {name: pl.DataFrame(columns) for name, columns in tables.items()}
+    return riskweave.check(frames)["users"]
+
+
+@pytest.mark.parametrize("typed", ["Alice", "@alice", "u/Alice", "ally77", "Ally77"])
+def test_any_spelling_forgets_all_spellings(typed, tmp_path):
+    from riskweave.deployments.inventory import Inventory
+
+    tables = {
+        "posts": {"user_id": ["Alice", "bob", "cy"], "text": ["hi", "yo", "ho"]},
+        "edges": {"source": ["@alice", "bob"], "target": ["bob", "cy"]},
+        "users": {"user_id": ["Alice"], "username": ["Ally77"]},
+        "labels": {"user_id": ["Ally77"], "label": ["risky"]},
+    }
+    (data := tmp_path / "d").mkdir()
+    for name, columns in tables.items():
+        pl.DataFrame(columns).write_csv(data / f"{name}.csv")
+    riskweave.communities(data, tmp_path / "out", direct=True)
+    with pytest.MonkeyPatch.context() as patch:  # a cached run stores each file's own spellings
+        index, raw = Inventory._index, list(map(pl.DataFrame, tables.values()))
+        patch.setattr(Inventory, "_index", lambda self, found: index(self, [*found, *raw]))
+        riskweave.forget(typed, all_datasets=True)
+    assert riskweave.check(data)["users"] == 2
+    (data / "users.csv").unlink()
+    for later in ("Alice", "ALICE", "@alice", "ally77"):
+        pl.DataFrame({"user_id": [later, "bob", "cy"], "text": "hi"}).write_csv(data / "posts.csv")
+        assert riskweave.check(data)["users"] == 2
+
+
+def test_an_id_that_differs_only_in_case_beside_the_forgotten_one_stays(tmp_path):
+    posts = {"user_id": ["Al", "al", "90001.0", "x"], "text": list("abcd")}
+    riskweave.influence(
+        {"edges": pl.DataFrame({"source": posts["user_id"], "target": "y"})},
+        tmp_path,
+        k=1,
+        direct=True,
+    )
+    riskweave.forget("Al", in_advance=True)
+    riskweave.forget("90001.0", in_advance=True)
+    assert users_in(posts=posts) == 2

@@ -94,3 +94,8 @@ def test_folders_without_a_baseline_are_compared_only_if_a_saved_model_scored_th
         score(data, tmp_path)
     shutil.copy(score(data).out / "scores.parquet", tmp_path)
     assert not score(data, tmp_path).table("changes").change.any()
+
+
+def test_pseudonyms_are_not_compared_with_real_ids(score, data):
+    with pytest.raises(riskweave.InputError, match="pseudonymise to both"):
+        score(data, **{"data.pseudonymise": True})

@@ -15,11 +15,11 @@ from .items import Item, Record, post
 NAME = "WhatsApp"
 _STARTS_WITHIN = 5  # lines
 
-_MORNING = r"a\.? ?m\.?|vorm\.|f\.?m\.?|ap\.|ÖÖ|SA|PG|π\.μ\.|ص|上午|凌晨|清晨|早上|午前|오전"
+_MORNING = r"a\.?[ ?]?m\.?|vorm\.|f\.?m\.?|ap\.|ÖÖ|SA|PG|π\.μ\.|ص|上午|凌晨|清晨|早上|午前|오전"
 _MORNING += (
     r"|morgens|vormittags|nachts|in the morning|da (?:manhã|madrugada)|de la (?:mañana|madrugada)"
 )
-_EVENING = r"p\.? ?m\.?|nachm\.|e\.?m\.?|ip\.|ÖS|CH|PTG|μ\.μ\.|م|下午|中午|傍晚|晚上|午後|오후"
+_EVENING = r"p\.?[ ?]?m\.?|nachm\.|e\.?m\.?|ip\.|ÖS|CH|PTG|μ\.μ\.|م|下午|中午|傍晚|晚上|午後|오후"
 _EVENING += (
     r"|mittags|nachmittags|abends|in the (?:afternoon|evening)|d(?:a|e la) (?:tarde|noite|noche)"
 )
@@ -27,10 +27,12 @@ _HALF = f"(?i:{_MORNING}|{_EVENING})"
 _TIME = (
     r"(?P<date>\d{1,4}[./-] ?\d{1,2}[./-] ?\d{1,4})\.?(?: ?г\.)?[,،]? (?:(?:klo|kl\.|à|às|a las) )?"
     rf"(?:(?P<before>{_HALF}) ?)?(?P<hour>\d\d?)(?:[:.]| h )(?P<minute>\d\d)"
-    rf"(?:[:.](?P<second>\d\d))?(?: ?(?P<after>{_HALF}))?"
+    rf"(?:[:.](?P<second>\d\d))?(?:[ ?]?(?P<after>{_HALF}))?"
 )
-# The last is iOS's until 2017.
-_LAYOUTS = [re.compile(form) for form in (rf"\[{_TIME}\] ", rf"{_TIME} [-–] ", rf"{_TIME}: ")]
+# The last is iOS's until 2017. In a Windows code page, a narrow space or a direction mark is a "?".
+_LAYOUTS = [
+    re.compile(rf"\??{form}") for form in (rf"\[{_TIME}\] ", rf"{_TIME} [-–] ", rf"{_TIME}: ")
+]
 _is_evening = re.compile(_EVENING, re.IGNORECASE).fullmatch
 _is_log_line = re.compile(r"\[?(DEBUG|INFO|WARN(ING)?|ERROR)\b").match
 
@@ -72,7 +74,7 @@ def split_messages(lines: Iterable[str], file_name: str) -> Iterator[tuple[int, 
             if record:
                 yield start, record
             rest = _skip_visible(line, time.end())
-            marked = line.startswith(tuple(_MARKS))
+            marked = line.startswith((*_MARKS, "?"))
             start, record = number, {CHAT: chat, "<time>": time, "marked": marked, "lines": [rest]}
         elif record:
             record["lines"].append(line)

@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import riskweave
 from riskweave import InputError
 from riskweave.tasks.ingest.bad_records import BadRecords
 from riskweave.tasks.ingest.exports import documents
@@ -446,3 +447,17 @@ def test_messages_are_those_of_the_whole_document_wherever_a_read_ends(chats, ch
         found = list(documents.read_messages(text, "", BadRecords()))
     expected = [(str(chat["id"]), m["m"]) for chat in listed for m in chat["messages"]]
     assert [(message[CHAT].about["id"], message["m"]) for _, message in found] == expected
+
+
+@pytest.mark.parametrize(
+    "layout", ["12/31/23, 9:0{}\u202fPM - ", "\u200e[12/31/23, 9:0{}:10\u202fPM] "]
+)
+def test_a_whatsapp_chat_saved_in_a_windows_code_page_is_still_one(layout, tmp_path):
+    names = ["Ann", "Bo", "Cy"] * 3
+    starts = [layout.format(n).removeprefix("\u200e" * bool(n)) for n in range(9)]
+    chat = "".join(
+        f"{start}{name}: hello café\r\n" for start, name in zip(starts, names, strict=True)
+    )
+    (tmp_path / "chat.txt").write_bytes(chat.encode("cp1252", "replace"))
+    found = riskweave.check(tmp_path, settings={"data.encoding": "cp1252"})
+    assert found["users"] == 3 and "9 record(s) read as WhatsApp" in found["files"][0]
