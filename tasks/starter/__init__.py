@@ -1,0 +1,1 @@
+"""The starter model, which scores posts for harm without any labels from the user."""
