@@ -21,6 +21,7 @@ $(VENV)/installed-tools: pyproject.toml constraints.txt
 	touch $@ $(VENV)/installed
 
 demo: install
+	$(BIN)/riskweave demo --unlabelled --out out/unlabelled
 	$(BIN)/riskweave demo --out out
 
 test: develop

@@ -11,8 +11,10 @@ from .app.api import (
     rerun,
     run,
     score,
+    train_starter,
 )
 from .app.result import Result
+from .app.texts import score_texts
 from .app.upkeep import check, export, forget, prune, serve
 from .app.views import View
 from .artifacts.outcomes import InputError, RiskweaveError
@@ -36,5 +38,7 @@ __all__ = [
     "rerun",
     "run",
     "score",
+    "score_texts",
     "serve",
+    "train_starter",
 ]

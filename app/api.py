@@ -14,7 +14,7 @@ from .result import Result
 from .views import view_settings
 
 _PROTOCOLS = ["kfold", "inductive", "time", "transfer"]
-_RULES = ["keywords", "sentiment", "similarity"]
+_RULES = ["starter", "keywords", "sentiment", "similarity"]
 _FINDERS, _GRAPHS = ["louvain", "leiden", "stack", "cnn"], ["social", "words", "paths"]
 _SEARCHES = ["ris", "pso", "memetic", "degree"]
 
@@ -50,7 +50,7 @@ def run(
 
 def score(
     data: Data,
-    model: Annotated[Location, Option("a run's model folder", flag="--model", metavar="DIR")],
+    model: Annotated[Location | None, Option("a run's model folder", metavar="DIR")] = None,
     out: Out = "scored",
     *,
     since: Annotated[
@@ -62,7 +62,7 @@ def score(
     pseudonymise: shared.Pseudonymise = None,
     **options: Unpack[Options],
 ) -> Result:
-    """Score new users with a saved model.
+    """Score users with a saved model, or with the starter model alone.
 
     Nothing is trained, and no label is read.
     """
@@ -224,6 +224,7 @@ def demo(
     out: Out = "out",
     *,
     users: Annotated[int, Option("the size of the network")] = 2000,
+    unlabelled: Annotated[bool, Option("leave the labels out")] = False,
     method: shared.Method = None,
     review_budget: shared.ReviewBudget = None,
     verdicts: shared.Verdicts = None,
@@ -242,7 +243,9 @@ def demo(
 
     check_files(Path(out).expanduser(), [*OUTPUTS["run"], RUN_RECORD])
     seed = seed or 0
-    data = write_network(Path(out).expanduser() / "data", users, seed)
+    data = write_network(
+        Path(out).expanduser() / "data", users, seed, labelled=0 if unlabelled else 0.6
+    )
     return _launch(run, locals())
 
 
@@ -266,6 +269,24 @@ def crawl(
 ) -> Result:
     """Collect a dataset from Bluesky, Mastodon or X."""
     return _launch(crawl, locals(), out=data)
+
+
+def train_starter(
+    data: Annotated[Location, Option("a folder of labelled corpora")],
+    out: Out = "starter",
+    *,
+    spam: Annotated[
+        Location | None,
+        Option("a dataset with labelled spam", "train_starter.spam", metavar="DATA"),
+    ] = None,
+    leave_out: Annotated[
+        Sequence[str] | None, Option("a corpus or language to test on", "train_starter.leave_out")
+    ] = None,
+    seed: shared.Seed = None,
+    **options: Unpack[Options],
+) -> Result:
+    """Train a starter model, like the one that comes with riskweave."""
+    return _launch(train_starter, locals())
 
 
 def rerun(

@@ -12,7 +12,7 @@ from . import api, upkeep
 from .options import Option, accepts, option_of, parameters_of
 
 COMMANDS: dict[str, Callable[..., Any]] = {
-    name: function
+    name.replace("_", "-"): function
     for module in (api, upkeep)
     for name, function in vars(module).items()
     if not name.startswith("_") and getattr(function, "__module__", "") == module.__name__

@@ -31,6 +31,7 @@ def summarise(out: Path, record: dict[str, Any]) -> Summary:
     return {
         **{key: record[key] for key in ("job", "id", "state", "task") if key in record},
         "description": record.get("description", ""),
+        "basis": record.get("basis", ""),
         "out": str(out),
         "files": files,
         "stages": dict(Counter(stage["state"] for stage in record["stages"])),
@@ -72,7 +73,7 @@ def _remarks(summary: Summary, all_notes: bool) -> list[str]:
     notes = summary["notes"]
     if len(notes) > _NOTES + 1 and not all_notes:
         notes = [*notes[:_NOTES], f"{len(notes) - _NOTES} more notes are in run.json"]
-    lines = [summary["description"], *notes]
+    lines = [summary["description"], *notes, summary["basis"]]
     if held_out := summary["held_out"]:
         lines.append(
             f"Held out: ROC AUC {held_out['roc_auc']:.3f}, average precision "

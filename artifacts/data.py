@@ -74,6 +74,11 @@ class Folds:
     def count(self) -> int:
         return int(self.fold.max()) + 1
 
+    @property
+    def sizes(self) -> tuple[int, int]:
+        """The numbers of safe and of risky users."""
+        return int((self.label == SAFE).sum()), int((self.label == RISKY).sum())
+
 
 @artifact("opinions", blind="nested_oof")
 class ViewScores:
@@ -90,12 +95,12 @@ class ViewScores:
     fold_models: list[Any] | None = None
 
 
-@artifact("verdicts", unplaced="without_location", judge="model")
+@artifact("verdicts", unplaced="lower_risk", without_location="lower_risk", judge="model")
 class FusedScores:
-    """Each user's risk, their risk with location left out, and each view's share in log-odds."""
+    """Each user's risk, their risk without location and volume, and each view's log-odds."""
 
     risk: np.ndarray
-    without_location: np.ndarray
+    lower_risk: np.ndarray
     contributions: dict[str, np.ndarray]
     model: FusionModel
 
@@ -111,6 +116,14 @@ class Grams:
     author: np.ndarray
     length: np.ndarray
     users: int
+
+
+@artifact("post-labels")
+class PostLabels:
+    """Each post's label or UNKNOWN. A post is `alone` if its author has no label."""
+
+    label: np.ndarray
+    alone: np.ndarray
 
 
 @artifact("post-vectors")

@@ -81,10 +81,14 @@ class NeuralFusion:
 
 @artifact("judge", fusion="fitted")
 class FusionModel:
-    """A fitted fusion, and the risk from which it flags an account."""
+    """A fitted fusion, and the risk from which it flags an account.
+
+    For a flag, the account's log-odds are first lowered by `volume` times its log post count.
+    """
 
     fitted: Any
     threshold: float
+    volume: float = 0.0
 
 
 @artifact("model", judge="fusion")
@@ -95,6 +99,8 @@ class Model:
     learned: dict[str, Any]
     views: dict[str, Any]
     fusion: FusionModel
+    basis: str = ""
+    """The sentence on what its scores rest on, and how good they are known to be."""
 
 
 @artifact("pooling")
@@ -115,6 +121,8 @@ class TermModel:
     idf: np.ndarray
     unseen_idf: float
     pooling: Pooling
+    starter: np.ndarray | None = None
+    """The weights of the starter model's log-odds, if the model builds on them."""
 
 
 @artifact("meaning-model")

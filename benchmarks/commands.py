@@ -104,6 +104,27 @@ class Bench:
             values = (r[method][figure] for r in results)
             yield [f"{method}: {figure}", *("–" if v is None else f"{v:.3f}" for v in values)]
 
+    def labels(self) -> Table:
+        """weave on the text sets, from no labels to all."""
+        counts = [1, 10, 30, 100, 600]
+        heads = [
+            "all",
+            "TF-IDF, all",
+            "risky caught",
+            "safe with 1 post flagged",
+            "with 10 or more",
+        ]
+        yield ["ROC AUC with labels", 0, *counts, *heads]
+        for name in ("reddit_misogyny", "stormfront", "github_derailment", "pheme"):
+            options = "--method=weave", "--method=tfidf", f"--set=evaluation.label_counts={counts}"
+            methods = self.evaluate(self.data / name, *options)
+            curve = pl.read_csv(self.out / "label_curve.csv")["roc_auc"]
+            errors = pl.read_csv(self.out / "errors.csv").filter(method="weave", grouping="posts")
+            flagged = dict(errors["group", "safe_flagged"].rows())
+            aucs = [*curve, *(methods[method]["roc_auc"] for method in ("weave", "tfidf"))]
+            shares = methods["weave"]["recall_risky"], flagged["1"], flagged["10 or more"]
+            yield [name, *(f"{auc:.3f}" for auc in aucs), *(f"{share:.1%}" for share in shares)]
+
     def unseen(self) -> Table:
         yield ["weave", "ROC AUC / average precision"]
         german, english = self.data / "twitch_de", self.data / "twitch_engb"

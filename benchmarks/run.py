@@ -1,4 +1,4 @@
-"""Measures the tables of docs/benchmarks.md, and writes them there.
+"""Measures the tables of docs/benchmarks.md and docs/starter.md, and writes them there.
 
 python benchmarks/run.py FOLDER_OF_DATASETS [TABLE ...]
 
@@ -12,9 +12,12 @@ import tempfile
 from pathlib import Path
 
 import stages
+import starter
 from scale import ScaleBench
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
+CARD = PAGE.with_name("starter.md")
+_STARTER = ("accounts", "hatecheck", "corpora")
 _TABLE = r"(<!-- ({}) -->\n)(?:\|.*\n)*"
 
 
@@ -24,20 +27,28 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.environ["RISKWEAVE_HOME"] = f"{folder}/home"
         data, work = Path(sys.argv[1]).resolve(), Path(folder)
-        bench, every = ScaleBench(data, work), re.findall(_TABLE.format(r"\w+"), PAGE.read_text())
+        bench = ScaleBench(data, work)
+        every = re.findall(_TABLE.format(r"\w+"), CARD.read_text() + PAGE.read_text())
         for wanted in sys.argv[2:] or [name for _, name in every]:
             name, _, only = wanted.partition(":")
             lines = []
-            for row in (
-                stages.table(data, work, only) if name == "stages" else getattr(bench, name)()
-            ):
+            if name == "stages":
+                rows = stages.table(data, work, only)
+            else:
+                rows = (
+                    getattr(starter, name)(data, work)
+                    if name in _STARTER
+                    else getattr(bench, name)()
+                )
+            for row in rows:
                 lines.append(
                     f"| {' | '.join(map(str, row))} |" + f"\n|{' --- |' * len(row)}" * (not lines)
                 )
                 print(lines[-1], flush=True)
             if not only:
                 table = "\n".join(lines).replace("\\", "\\\\")
-                PAGE.write_text(re.sub(_TABLE.format(name), rf"\1{table}\n", PAGE.read_text()))
+                page = CARD if name in _STARTER else PAGE
+                page.write_text(re.sub(_TABLE.format(name), rf"\1{table}\n", page.read_text()))
 
 
 if __name__ == "__main__":

@@ -56,7 +56,7 @@ def commands() -> Iterator[str]:
     yield "These options are common to the jobs, which are the commands that write a `run.json`:\n"
     yield table(head, iter(shared))
     for name, command in COMMANDS.items():
-        yield f"### {name.replace('_', '-')}\n\n{inspect.getdoc(command)}\n"
+        yield f"### {name}\n\n{inspect.getdoc(command)}\n"
         is_job = all(row in rows[name] for row in shared)
         yield table(head, (row for row in rows[name] if not (is_job and row in shared)))
 
@@ -99,7 +99,9 @@ def reference() -> str:
     parts = [_INTRODUCTION, *commands(), "## Settings\n"]
     parts += ["[Data and results](data.md#settings) says where to put them.\n", *settings(DEFAULTS)]
     parts += ["## Python\n"]
-    for name in sorted(set(riskweave.__all__) - COMMANDS.keys()):
+    for name in sorted(
+        set(riskweave.__all__) - {command.__name__ for command in COMMANDS.values()}
+    ):
         thing = getattr(riskweave, name)
         parts += [f"### riskweave.{name}\n\n{inspect.getdoc(thing)}\n"]
         if hasattr(thing, "__dataclass_fields__"):

@@ -11,6 +11,7 @@ from .detect import run, score
 from .evaluate import evaluate
 from .influence import influence
 from .label import label
+from .train_starter import train_starter
 from .watch import recrawl, rescore, retrain
 
 _COMMANDS: list[Flow[..., Path]] = [
@@ -22,6 +23,7 @@ _COMMANDS: list[Flow[..., Path]] = [
     influence,
     context,
     crawl,
+    train_starter,
 ]
 FLOWS: dict[str, Flow[..., Path]] = {
     flow.fn.__name__: flow for flow in [*_COMMANDS, retrain, rescore, recrawl]

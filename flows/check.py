@@ -25,6 +25,7 @@ def _obstacles(data: Dataset) -> dict[str, str]:
     except InputError as error:
         labels = str(error)
     return {
+        "scores without labels": text if data.settings.starter.enabled else "the starter is off",
         "training and evaluation": labels,
         "text views": text,
         "feature views": data.features().skipped(),

@@ -1,12 +1,14 @@
 """The main job, and scoring with the model that it saves.
 
-ingest ─┬─ text, profile ─ content views ─┐
+ingest ─┬─ starter model ─ post scores ───┐
+        ├─ text, profile ─ content views ─┤
         ├─ social graph ─ relation views ─┼─ fusion ─ scores, evidence ─┐
         ├─ spatial graph ─ space views ───┘                             ├─ report
         └─ communities ─ influencers ─ context ─────────────────────────┘
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from ..artifacts.hashing import hash_bytes, hash_file
@@ -14,6 +16,7 @@ from ..artifacts.model_folder import MODEL_FILE, model_files
 from ..artifacts.models import Model
 from ..artifacts.outcomes import InputError
 from ..tasks.caching import Future
+from ..tasks.evaluate.basis import describe_basis, describe_saved_model, describe_starter
 from ..tasks.fusion.model import read_model
 from ..tasks.report.card import write_card
 from .changes import compare_with_earlier, keep_for_comparison
@@ -23,19 +26,23 @@ from .dataset import Dataset, open_dataset
 from .evidence import explain_scores
 from .influence import find_influencers, follow_risk
 from .jobs.decorator import flow
+from .jobs.overrides import change_settings
 from .jobs.perform import Outcome
 from .jobs.results import Results, as_files, gather_facts
+from .post_scores import score_each_post
 from .report import Report, build_report, report_files
 from .settings import DEFAULTS, Settings
-from .training import apply, bundle, train
+from .training import Detection, apply, bundle, can_start, train
 
 
 @flow
 def run(dataset: str, out: str, settings: Settings = DEFAULTS) -> Outcome:
     """Score everyone, and find communities, influencers and context."""
     data = open_dataset(dataset, settings)
-    detection = None if data.tables["labels"].skipped() else train(data, nested=True)
-    results = explain_scores(detection) if detection else {}
+    results = {"post_scores": score_each_post(data)}
+    trainable = can_start(data) or not data.tables["labels"].skipped()
+    detection = train(data, nested=True) if trainable else None
+    results |= explain_scores(detection) if detection else {}
     model = detection and bundle(detection)
 
     scores = results.get("scores")
@@ -49,48 +56,74 @@ def run(dataset: str, out: str, settings: Settings = DEFAULTS) -> Outcome:
         **(detection.views if detection else {"scores": data.tables["labels"]}),
         **{name: results[name] for name in ("communities", "influencers", "criteria")},
     }
-    outcome = _deliver(data, parts, results, report)
+    outcome = _deliver(data, parts, results, report, _describe_basis(detection, report))
     outcome.files |= personality_files(personality)
     if detection and model:
         _add_model(outcome, model, report)
         # The run's risks are held out, so a later scoring is compared with the saved model's.
         scoring = apply(detection.data, model)
-        kept = keep_for_comparison(scoring, outcome.facts["model"], reported=False)
+        untrained = detection.known and not any(detection.known.result().sizes)
+        name = "starter" if untrained else outcome.facts["model"]
+        kept = keep_for_comparison(scoring, name, reported=False)
         outcome.files |= as_files(kept)
     return outcome
 
 
 @flow
-def score(dataset: str, out: str, model: str, settings: Settings = DEFAULTS) -> Outcome:
-    """Score everyone with a saved model.
+def score(
+    dataset: str, out: str, model: str | None = None, settings: Settings = DEFAULTS
+) -> Outcome:
+    """Score everyone with a saved model, or with the starter model alone.
 
     No label reaches a score. Labels are read only to keep a review budget for other accounts.
     """
-    saved, name = read_model.submit(Path(model)), hash_file(Path(model))
+    if model:
+        saved, name = read_model.submit(Path(model)), hash_file(Path(model))
+    else:
+        settings = change_settings(settings, {"method": "weave", "views": [], "aspects": "CRS"})
+        saved = _untrained_model(open_dataset(dataset, settings, labels=False))
+        name = "starter"
     data = open_dataset(dataset, settings, bool(settings.decision.review_budget), saved)
-    detection = apply(data, saved)
+    post_scores, detection = score_each_post(data), apply(data, saved)
     results = explain_scores(detection) | keep_for_comparison(detection, name, reported=True)
-    results |= compare_with_earlier(results, settings, name)
+    results |= compare_with_earlier(results, settings, name) | {"post_scores": post_scores}
     report = build_report(data, results, detection)
 
-    outcome = _deliver(data, detection.views, results, report)
+    basis = describe_saved_model(saved.result()) if model else describe_starter(settings.starter)
+    outcome = _deliver(data, detection.views, results, report, basis)
     outcome.facts["model"] = name
     return outcome
 
 
+def _untrained_model(data: Dataset) -> Future[Model]:
+    if not can_start(data):
+        why = data.why_no_text() or "the starter model is turned off"
+        raise InputError(f"{why}, so scoring needs a trained model: give one with --model")
+    return bundle(train(data, nested=False))
+
+
+def _describe_basis(detection: Detection | None, report: Report) -> str:
+    if not detection or not detection.known or detection.fused.skipped():
+        return ""
+    starter = detection.data.settings.starter if can_start(detection.data) else None
+    return describe_basis(detection.known.result(), report.result()["trust"], starter)
+
+
 def _deliver(
-    data: Dataset, parts: Mapping[str, Future[object]], results: Results, report: Report
+    data: Dataset, parts: Mapping[str, Future[object]], results: Results, report: Report, basis: str
 ) -> Outcome:
     facts, files = gather_facts(data.path, data.settings, parts), as_files(results)
     if "scores" in results and (reason := results["scores"].skipped()):
         raise InputError("; ".join([reason, *facts["notes"]]))
     trust = report.result()["trust"]
     facts |= {"method": data.settings.method, "held_out": trust["held_out"] if trust else {}}
+    facts["basis"] = basis
     return Outcome(facts, files | report_files(data.path, report, files, facts))
 
 
 def _add_model(outcome: Outcome, model: Future[Model], report: Report) -> None:
-    saved, files = model_files(model.result()), outcome.files
+    described = replace(model.result(), basis=outcome.facts["basis"])
+    saved, files = model_files(described), outcome.files
     outcome.facts |= {"model": hash_bytes(saved[MODEL_FILE]), "trained": True}
     members = files.get("communities.parquet")
     saved["README.md"] = write_card(

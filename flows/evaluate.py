@@ -3,8 +3,12 @@
 Equal calls are one task, so what configurations share is computed once.
 """
 
+from pathlib import Path
+
 import polars as pl
 
+from ..artifacts.data import Folds
+from ..artifacts.home import is_temporary
 from ..artifacts.outcomes import InputError
 from ..tasks.caching import Future, current_run, gather
 from ..tasks.communities.params import GROUP_METHODS
@@ -17,15 +21,17 @@ from ..tasks.evaluate.splits import (
     hold_out_latest,
     keep_users,
 )
-from ..tasks.report.evaluation import paper_tables, render_evaluation
+from ..tasks.report.evaluation import evaluation_files, paper_tables
 from .communities import evaluate_groups
 from .configurations import list_configurations
 from .dataset import Dataset, open_dataset
+from .evaluation_details import find_details
 from .ingest import ingest
 from .jobs.decorator import flow
+from .jobs.overrides import change_settings
 from .jobs.perform import Outcome
 from .settings import DEFAULTS, Settings
-from .training import apply, bundle, fit_views, label_folds, train, without_users
+from .training import apply, bundle, fit_views, label_folds, train, training_folds, without_users
 
 
 @flow
@@ -45,7 +51,8 @@ def evaluate(dataset: str, out: str, settings: Settings = DEFAULTS) -> Outcome:
 def _evaluate_risk(dataset: str, settings: Settings) -> Outcome:
     protocol = settings.evaluation.protocol
     configurations = list_configurations(settings)
-    label_folds(open_dataset(dataset, settings))
+    whole = open_dataset(dataset, change_settings(settings, {"method": "weave"}))
+    folds = label_folds(whole).result()
     parts, keys, notes = {}, {}, current_run().notes()
     for name, configuration in configurations:
         data, method = open_dataset(dataset, configuration), configuration.method
@@ -69,8 +76,13 @@ def _evaluate_risk(dataset: str, settings: Settings) -> Outcome:
     predictions = gather_predictions.submit(gather(parts), keys)
     by_fold = measure_folds.submit(predictions, settings.evaluation.k)
     metrics = summarise_folds.submit(by_fold, KEYS)
+    details = (
+        find_details(whole, predictions, metrics) if settings.evaluation.baselines != "none" else {}
+    )
     facts = {
         "description": settings.description,
+        "about": _describe_data(dataset, folds, settings),
+        "methods": {c.method: c.chosen_method().description for _, c in configurations},
         "task": "risk",
         "protocol": protocol,
         "notes": list(dict.fromkeys(notes)),
@@ -79,15 +91,29 @@ def _evaluate_risk(dataset: str, settings: Settings) -> Outcome:
         "predictions.parquet": predictions.result(),
         "metrics.csv": metrics.result().write_csv(float_precision=6).encode(),
         "metrics_by_fold.csv": by_fold.result().write_csv(float_precision=6).encode(),
-        "report.html": render_evaluation(metrics.result(), settings.evaluation.k, facts),
     }
+    found = {name: table.result() for name, table in details.items() if not table.skipped()}
+    files |= evaluation_files(metrics.result(), found, settings.evaluation.k, facts)
     for title, rows in paper_tables(metrics.result()).items():
         current_run().show_table(title, rows)
     return Outcome(facts, files)
 
 
+def _describe_data(dataset: str, folds: Folds, settings: Settings) -> str:
+    safe, risky = folds.sizes
+    name = "Tables given from Python" if is_temporary(Path(dataset)) else Path(dataset).name
+    split = {
+        "time": "one split by time",
+        "transfer": f"tested on {Path(settings.evaluation.test or '').name}",
+    }
+    return (
+        f"{name}: {len(folds.label):,} users, {risky:,} labelled risky and {safe:,} safe; "
+        f"{split.get(settings.evaluation.protocol, f'{folds.count} folds')}, seed {settings.seed}."
+    )
+
+
 def _cross_validate(data: Dataset) -> list[Future[pl.DataFrame]]:
-    s, folds = data.settings, label_folds(data)
+    s, folds = data.settings, training_folds(data)[1]
     views = gather(fit_views(data, list(s.chosen_views().values()), folds, nested=True))
     how = s.chosen_method().fusion, s.fusion, s.decision, s.seed
     truth = data.users(), data.tables["labels"]

@@ -1,5 +1,7 @@
-"""Scores and their evidence:  fused scores ─┬─ flags ─ scores
-└─ posts, words, neighbours ─ evidence
+"""Scores and their evidence.
+
+fused scores ─┬─ flags ─ scores
+              └─ posts, words, neighbours ─ evidence
 """
 
 import polars as pl
@@ -7,11 +9,11 @@ import polars as pl
 from ..tasks.caching import Future, gather
 from ..tasks.fusion.decision import find_disagreements, tabulate_scores
 from ..tasks.fusion.evidence import (
-    drop_outputs,
     explain_neighbours,
-    explain_text,
     tabulate_evidence,
 )
+from ..tasks.fusion.text_evidence import drop_outputs, explain_text
+from ..tasks.starter.posts import weigh_words
 from .dataset import Dataset
 from .jobs.results import Results
 from .training import Detection, Views
@@ -19,9 +21,9 @@ from .training import Detection, Views
 
 def explain_scores(d: Detection) -> Results:
     s, views = d.data.settings, gather(d.views)
-    aspects: dict[str, str] = {name: view.aspect for name, view in s.chosen_views().items()}
+    aspects: dict[str, str] = {name: s.chosen_views()[name].aspect for name in d.views}
     split = find_disagreements.submit(views, aspects, d.fused, s.chosen_method().fusion, s.fusion)
-    text = _explain_text(d) if "posts" in d.views else None
+    text = _explain_text(d) if d.views.keys() & {"posts", "starter"} else None
     neighbours = _explain_neighbours(d) if "R" in aspects.values() else None
     return {
         "scores": tabulate_scores.submit(d.risks(), views, split, s.decision.review_budget),
@@ -30,13 +32,13 @@ def explain_scores(d: Detection) -> Results:
 
 
 def _explain_text(d: Detection) -> Future[pl.DataFrame]:
-    models = drop_outputs.submit(d.views["posts"])
+    models = drop_outputs.submit(d.views["posts"]) if "posts" in d.views else None
 
     def explain(p: Dataset) -> Future[pl.DataFrame]:
+        text = p.tables["posts"], p.tokens(), p.post_grams()
+        starter = p.post_scores(), weigh_words.submit(p.tokens(), *p.starter())
         folds = d.folds and p.own_rows(d.folds)
-        return explain_text.submit(
-            p.tables["posts"], p.tokens(), p.post_grams(), models, folds, heavy=p.is_part
-        )
+        return explain_text.submit(*text, *starter, models, folds, p.settings.text, heavy=p.is_part)
 
     return d.data.by_user(explain)
 
@@ -47,5 +49,5 @@ def _explain_neighbours(d: Detection) -> Future[pl.DataFrame]:
         name: d.views[name] for name in ("words", "profile", "content") if name in d.views
     }
     return explain_neighbours.submit(
-        data.users(), data.social_graph(), gather(own), d.fused, d.folds, data.settings.seed
+        data.users(), data.social_graph(), gather(own), d.fused, d.known, data.settings.seed
     )

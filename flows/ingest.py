@@ -7,7 +7,7 @@ import polars as pl
 from ..tasks.caching import Future, gather
 from ..tasks.ingest.discover import check_file, find_sources
 from ..tasks.ingest.forgotten import find_secrets
-from ..tasks.ingest.schema import TABLES
+from ..tasks.ingest.schema import LABEL_TABLES, TABLES
 from ..tasks.ingest.spellings import find_spellings, table_of
 from ..tasks.ingest.tables import (
     join_spellings,
@@ -20,6 +20,7 @@ from ..tasks.ingest.tables import (
 )
 from ..tasks.ingest.ties import add_ties
 from ..tasks.inputs.parts import Tables
+from ..tasks.label.posts import add_implied_labels, find_labelled_posts
 from ..tasks.text.stems import LANGUAGES
 from .settings import Settings
 
@@ -35,8 +36,15 @@ def ingest(
     if edges := parts.get("exported_edges"):
         exported_posts = parts["exported_posts"] if posts else None
         parts["exported_edges"] = sum_exported_edges.submit(edges, exported_posts, posts)
-    tables = {name: _join_parts(parts, name) for name in TABLES if labels or name != "labels"}
+    tables = {
+        name: _join_parts(parts, name) for name in TABLES if labels or name not in LABEL_TABLES
+    }
     tables["posts"] = posts or tables["posts"]
+    if "post_labels" in parts:
+        given = tables["post_labels"], tables["posts"], tables["labels"]
+        tables["post_labels"] = find_labelled_posts.submit(*given)
+        if not tables["post_labels"].skipped():
+            tables["labels"] = add_implied_labels.submit(tables["labels"], tables["post_labels"])
     if settings.data.derive_edges:
         tables["edges"] = add_ties.submit(tables["edges"], tables["posts"], tables["users"])
     return tables
@@ -49,11 +57,13 @@ def _read_parts(dataset: Path, settings: Settings, labels: bool) -> Tables:
     files = found.tables | {"verdicts": found.verdicts}
     exported = ["posts", "edges", "users"] + ["labels"] * (labels and not settings.labels)
     if settings.labels:
-        files["labels"] = [check_file(Path(settings.labels))]
+        files |= {"labels": [check_file(Path(settings.labels))], "post_labels": []}
     if settings.verdicts:
         files["verdicts"].append(check_file(Path(settings.verdicts)))
     files = {
-        n: paths for n, paths in files.items() if paths and (labels or table_of(n) != "labels")
+        n: paths
+        for n, paths in files.items()
+        if paths and (labels or table_of(n) not in LABEL_TABLES)
     }
     from_exports = [f"exported_{name}" for name in exported] if found.exports else []
 

@@ -1,4 +1,4 @@
-"""Labels by rule:  posts ─ keywords | sentiment | similarity ─ cut ─ corrections ─ labels."""
+"""Labels by rule:  posts ─ starter | keywords | sentiment | similarity ─ cut ─ corrections."""
 
 from pathlib import Path
 
@@ -13,7 +13,9 @@ from ..tasks.label.rules import (
     read_lines,
     reference_similarity,
     sentiment_sum,
+    starter_risk,
 )
+from ..tasks.views.starter import score_accounts
 from .dataset import Dataset, open_dataset
 from .jobs.decorator import flow
 from .jobs.perform import Outcome
@@ -25,7 +27,7 @@ from .settings import DEFAULTS, Settings
 def label(dataset: str, out: str, settings: Settings = DEFAULTS) -> Outcome:
     params, target = settings.label, Path(out) / "labels.parquet"
     if not (params.rule or params.borderline or params.neighbours):
-        raise InputError("name a rule: --keywords FILE, --reference FILE or --rule sentiment")
+        raise InputError("name a rule: --keywords FILE, --reference FILE or --rule starter")
     check_target(target)
     data = open_dataset(dataset, settings, labels=not params.rule)
     users = data.users()
@@ -38,6 +40,8 @@ def label(dataset: str, out: str, settings: Settings = DEFAULTS) -> Outcome:
 
 def _scores(data: Dataset) -> Future[np.ndarray]:
     params, text = data.settings.label, data.settings.text
+    if params.rule == "starter":
+        return starter_risk.submit(score_accounts(data))
     if params.rule == "keywords":
         keywords = _read(params.keywords, "--keywords", ",;\t")
         return keyword_share.submit(data.tokens(), keywords, data.users(), text)

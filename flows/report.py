@@ -8,6 +8,7 @@ from ..artifacts.hashing import hash_bytes
 from ..tasks.caching import Future, current_run, gather
 from ..tasks.evaluate.trust import measure_curves
 from ..tasks.fusion.decision import find_thresholds
+from ..tasks.label.folds import FEWEST_FOLDS
 from ..tasks.report.accounts import list_accounts
 from ..tasks.report.card import BASELINES
 from ..tasks.report.exports import write_safe_csv
@@ -34,8 +35,8 @@ def build_report(data: Dataset, results: Results, detection: Detection | None) -
     }
     if detection:
         parts["thresholds"] = find_thresholds.submit(detection.risks(), s.decision.review_budget)
-    if detection and detection.folds:
-        parts["trust"] = _compare_with_baselines(detection, detection.folds)
+    if detection and detection.known and min(detection.known.result().sizes) >= FEWEST_FOLDS:
+        parts["trust"] = _compare_with_baselines(detection, detection.known)
     shown = about | only("evidence criteria criteria_posts reviews changes posts")
     parts["accounts"] = list_accounts.submit(users, gather(shown), s.seed)
     if "communities" in results:

@@ -20,13 +20,14 @@ from ..tasks.influence.swarm import SwarmParams
 from ..tasks.ingest.schema import DataParams
 from ..tasks.inputs.settings import InputSettings
 from ..tasks.label.labels import LabelParams
+from ..tasks.starter.training.params import StarterTrainingParams
 from ..tasks.views.base import View
 from ..tasks.views.catalog import SETTINGS, VIEWS
 from ..tasks.views.estimator import EstimatorParams, estimator_view
 
 S = TypeVar("S", bound=Params)
 _NOT_OF_MODELS = """description labels verdicts since data evaluation label communities paths cnn
-cascade influence swarm context crawl part_mb"""
+cascade influence swarm context crawl part_mb train_starter"""
 
 
 def _with_view_settings(base: type[S]) -> type[S]:
@@ -53,7 +54,7 @@ class Settings(InputSettings):
     aspects: str = Field("CRS", pattern="^[CRS]{1,3}$")
     """The kinds of view to use: Content, Relations, Space."""
     labels: str | None = None
-    """A labels file to use in place of the dataset's own."""
+    """A labels file to use in place of the dataset's own labels and post labels."""
     verdicts: str | None = None
     """A file of verdicts from the report, on top of the labels."""
     since: str | None = None
@@ -84,6 +85,8 @@ class Settings(InputSettings):
     """The criteria and the social personality graph."""
     crawl: CrawlParams = CrawlParams()
     """What a crawl collects."""
+    train_starter: StarterTrainingParams = StarterTrainingParams()
+    """How `train-starter` trains."""
 
     def chosen_method(self) -> Method:
         """A detector, or a single view, whose order the additive fusion keeps and calibrates."""
@@ -92,7 +95,7 @@ class Settings(InputSettings):
         if not (single := self._known_views().get(self.method)):
             names = ", ".join([*DETECTORS, *BASELINES])
             raise InputError(f"there is no method {self.method!r}: choose from {names}")
-        return Method([single.name], Additive, single.inductive)
+        return Method([single.name], Additive, single.inductive, single.description)
 
     def chosen_views(self) -> dict[str, View]:
         known, names = self._known_views(), self.chosen_method().views

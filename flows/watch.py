@@ -29,7 +29,7 @@ from .jobs.overrides import change_settings
 from .jobs.perform import Outcome
 from .jobs.saved_model import for_scoring
 from .settings import DEFAULTS, Settings
-from .training import apply, bundle, train, without_users
+from .training import apply, bundle, can_start, train, without_users
 
 CURRENT, HOLDOUT_MODEL = "model", "twin.safetensors"
 _REPLACED, _CHANGES = "models", "changes"
@@ -84,7 +84,8 @@ def rescore(dataset: str, out: str, settings: Settings = DEFAULTS) -> Outcome:
     if model.is_file():
         outcome = _score_since_last(dataset, out, settings, model)
     else:
-        open_dataset(dataset, settings).tables["labels"].result()
+        if not can_start(data := open_dataset(dataset, settings)):
+            data.tables["labels"].result()
         first = wiring_of(retrain)(dataset, out, settings).files
         # The model becomes current together with the scores, so a failed run leaves none behind.
         with temporary_folder() as folder:

@@ -13,6 +13,7 @@ from hypothesis import settings
 from riskweave.tasks.ingest.schema import DataParams
 from riskweave.tasks.ingest.synthetic import generate_network
 from riskweave.tasks.ingest.tables import read_table
+from riskweave.tasks.starter.encoder import Encoder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -37,6 +38,21 @@ def private_home(tmp_path_factory):
         patch.setenv("PREFECT_HOME", str(tmp_path_factory.mktemp("prefect")))
         patch.delenv("PREFECT_API_URL", raising=False)
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def encode_each_text_once():
+    """The generated networks share their sentences, and the starter's encoders are slow."""
+    known, predict = {}, Encoder.predict
+
+    def remembering(encoder, texts):
+        if new := [text for text in texts if (encoder, text) not in known]:
+            known.update(zip(((encoder, t) for t in new), predict(encoder, new), strict=True))
+        return np.array([known[encoder, text] for text in texts])
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Encoder, "predict", remembering)
+        yield predict
 
 
 @pytest.fixture

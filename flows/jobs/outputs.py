@@ -8,6 +8,7 @@ from ...artifacts.manifest import check_files, own_files
 from ...artifacts.outcomes import InputError
 from ...artifacts.run_record import FAILURE_RECORD, RUN_RECORD, fingerprint_data
 from ...tasks.ingest.discover import find_sources
+from ...tasks.starter.model import MODEL_FILES as STARTER_FILES
 from ..settings import Settings
 
 
@@ -18,7 +19,7 @@ def _tables(names: str) -> list[str]:
 CRAWLS = ("crawl", "recrawl")
 CRAWL_TABLES = _tables("users posts edges")
 MODEL_FILES = ["model.safetensors", "model.json", "README.md"]
-_SCORES = [*_tables("scores evidence baseline profile"), "scores.csv", "report.html"]
+_SCORES = [*_tables("scores post_scores evidence baseline profile"), "scores.csv", "report.html"]
 _CHANGES = _tables("changes drift")
 _COMMUNITIES = _tables("communities community_summary")
 _INFLUENCERS, _REACH = _tables("influencers convergence"), _tables("reach reviews")
@@ -28,16 +29,19 @@ _CONTEXT = [
 ]
 _RUN = _SCORES + _COMMUNITIES + _INFLUENCERS + _REACH + _CONTEXT
 _RUN += [f"model/{name}" for name in MODEL_FILES]
+_EVALUATION = """predictions.parquet metrics.csv metrics_by_fold.csv comparisons.csv errors.csv
+label_curve.csv post_metrics.csv tables.tex roc_auc.svg label_curve.svg report.html"""
 
 OUTPUTS = {
     "run": _RUN,
     "score": _SCORES + _CHANGES,
-    "evaluate": ["predictions.parquet", "metrics.csv", "metrics_by_fold.csv", "report.html"],
+    "evaluate": _EVALUATION.split(),
     "label": ["labels.parquet"],
     "communities": _COMMUNITIES,
     "influence": _INFLUENCERS + _REACH,
     "context": _COMMUNITIES + _INFLUENCERS + _CONTEXT,
     "crawl": CRAWL_TABLES,
+    "train_starter": STARTER_FILES,
     "retrain": _RUN,
     "rescore": _SCORES + _CHANGES,
     "recrawl": _SCORES + _CHANGES,
@@ -63,6 +67,8 @@ def check_output(job: str, dataset: Path, out: Path, settings: Settings) -> None
     check_files(out, [*OUTPUTS[job], RUN_RECORD, FAILURE_RECORD])
     if job in CRAWLS:
         return check_files(dataset, CRAWL_TABLES)
+    if job == "train_starter":  # its corpora are no dataset
+        return None
     outdated = outdated_results(job, out, identify_data(dataset, settings))
     refuse_inputs(out, [*OUTPUTS[job], *outdated], dataset, settings)
 

@@ -15,8 +15,9 @@ from ..settings import Settings
 
 SETTINGS_FILE = "riskweave.toml"
 _PATHS = """labels verdicts since label.keywords label.reference evaluation.test influence.scores
-context.liwc context.knowledge word2vec.pretrained"""
-_NAMES_OR_PATHS = "encoder.model paths.image_encoder context.spacy"
+context.liwc context.knowledge word2vec.pretrained starter.model train_starter.spam"""
+_NAMES_OR_PATHS = """encoder.model paths.image_encoder context.spacy train_starter.english
+train_starter.multilingual"""
 
 
 def settle_settings(dataset: Path, changes: list[dict[str, Any]], folder: Path) -> Settings:

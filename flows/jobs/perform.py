@@ -41,11 +41,12 @@ def perform(wiring: Wiring, parameters: dict[str, Any], run: Run, entry: ledger.
     identify = partial(identify_data, Path(parameters["dataset"]), parameters["settings"])
 
     def attempt() -> Outcome:
-        data = "" if job in CRAWLS else identify()  # a crawl's dataset is known only afterwards
+        # A crawl's dataset is known only afterwards.
+        data = "" if job in (*CRAWLS, "train_starter") else identify()
         outcome = wiring(**parameters)
         run.wait_for_all()
         run.finish()
-        outcome.facts["data"] = data or ("" if job == "crawl" else identify())
+        outcome.facts["data"] = data or (identify() if job == "recrawl" else "")
         return outcome
 
     def describe(facts: dict[str, Any]) -> dict[str, Any]:

@@ -42,7 +42,7 @@ def prepare(request: Request) -> dict[str, Any]:
     if request.model is not None:
         path = find_model(Path(request.model))
         named = {key.partition(".")[0] for change in given for key in change}
-        if fixed := named - FREE_WHEN_SCORING - {"encoder"}:
+        if fixed := named - FREE_WHEN_SCORING - {"encoder", "starter"}:
             raise InputError(f"setting {min(fixed)}: it was fixed when the model was trained")
         refuse_withdrawn(path)
         parameters |= {"model": str(path), "settings": for_scoring(path, settings)}

@@ -14,10 +14,10 @@ from .overrides import change_settings
 FREE_WHEN_SCORING = {"part_mb", "description", "data", "decision", "since", "labels", "verdicts"}
 
 
-def for_scoring(model: Path, asked: Settings) -> Settings:
-    saved = read_model(model).settings
+def for_scoring(path: Path, asked: Settings) -> Settings:
+    model = read_model(path)
     # Models of release 0.2.0 have no such setting, and learned from the mean of the last layer.
-    trained = change_settings(Settings(), {"encoder.pooling": "mean"}, saved)
+    trained = change_settings(Settings(), {"encoder.pooling": "mean"}, model.settings)
     # A model file alone must not make this machine contact a hub.
     encoder = {
         "download": bool(asked.encoder.model),
@@ -28,7 +28,12 @@ def for_scoring(model: Path, asked: Settings) -> Settings:
             f"the model was trained with the encoder {trained.encoder.model or 'left out'}"
         )
     free = asked.model_dump(include=FREE_WHEN_SCORING, exclude_none=True)
-    return change_settings(trained, free, {"encoder": encoder})
+    # The starter's folder may have moved. A model that does not rest on it leaves all of it free.
+    starter = asked.starter.model_dump(exclude_defaults=True)
+    for name in starter.keys() - {"model"} if "starter" in model.learned else ():
+        if starter[name] != getattr(trained.starter, name):
+            raise InputError(f"setting starter.{name}: it was fixed when the model was trained")
+    return change_settings(trained, free, {"encoder": encoder, "starter": starter})
 
 
 def refuse_withdrawn(model: Path) -> None:

@@ -1,15 +1,16 @@
 """One call of a stage function, from references to a reference."""
 
 import inspect
+import sys
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import starmap
 from pathlib import Path
 from typing import Any, Protocol, get_args
 
 import polars as pl
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from ...artifacts.outcomes import Noted, Skip
 from ...artifacts.store import Ref
@@ -53,7 +54,7 @@ class Call:
             return substitute(value, Ref, partial(store.get, lazy=_takes_scan(kind)))
 
         try:
-            with threadpool_limits(1, "blas"):
+            with _find_thread_pools(len(sys.modules)).limit(limits=1, user_api="blas"):
                 result = self.function(*starmap(load, self.parameters()))
                 if isinstance(result, Generator):
                     return Ref(pieces=list(map(store.put, result)))
@@ -62,6 +63,12 @@ class Call:
         if isinstance(result, Noted):
             return replace(store.put(result.value), notes=result.notes, details=result.details)
         return store.put(result)
+
+
+@lru_cache(maxsize=1)
+def _find_thread_pools(modules: int) -> ThreadpoolController:
+    """The search takes milliseconds, and finds more only after an import."""
+    return ThreadpoolController()
 
 
 def _takes_scan(kind: Any) -> bool:

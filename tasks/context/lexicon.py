@@ -150,6 +150,9 @@ def _parse(entry: str, where: str) -> Phrase:
         if place == "_" and phrase:
             phrase.append([])
             continue
+        if re.fullmatch(r"[a-z]+\*?(\|[a-z]+\*?)*", place):  # the tokeniser takes a millisecond
+            phrase.append(choices)
+            continue
         words = split_words(pl.Series(choices)).to_list()
         if place == "_" or not all(words) or (len(words) > 1 and max(map(len, words)) > 1):
             raise InputError(f"{where}: {place!r} is not a word or a choice of single words")

@@ -26,6 +26,10 @@ class EvaluationParams(Params):
     """Try content, relations and space alone and combined."""
     k: PositiveInt = 50
     """For precision at k."""
+    label_counts: list[PositiveInt] = [10, 30, 100, 600]
+    """The numbers of labels on the curve of weave's quality. Empty leaves the curve out."""
+    draws: PositiveInt = 1
+    """How often the labels of that curve are drawn."""
     shares: list[Annotated[float, Field(gt=0, lt=1)]] = Field([0.1, 0.3, 0.6, 0.9], min_length=1)
     """For communities: the shares of users whose groups are given."""
     edges_removed: list[Annotated[float, Field(gt=0, lt=1)]] = [0.25, 0.5]

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...artifacts.data import Folds, FusedScores, ViewScores
 from ..caching import cached_task
+from .intervals import auc_interval
 from .metrics import count_by_risk, measure_ranking
 
 _POINTS, _BINS = 100, 10
@@ -31,6 +32,7 @@ def measure_curves(
     )
     return {
         "held_out": measure_ranking(fused.risk, folds),
+        "interval": auc_interval(y, folds.fold[known], fused.risk[known]),
         "labelled": [int((y == 0).sum()), int(y.sum())],
         "folds": folds.count,
         "methods": {

@@ -4,16 +4,27 @@ Each subset of views has weights of its own, so a user who lacks a view is score
 at their proper strength. A subset is fitted on the users who have all of it, and drawn towards
 the subset without its rarest view, which is what remains when such users are few. No weight is
 negative: a view that finds someone riskier never lowers their risk.
+
+The prior of a subset with the starter is the starter alone, as far as the labels follow it. With no
+labels that is the result, and each label moves the weights only as far as the views' out-of-fold
+scores justify.
 """
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, log_expit, logit
 
 from ...artifacts.models import AdditiveFusion
 from ..numerics.logistic import fit_logistic
 from .base import Fusion, Outputs
 
 _FIRST_GUESS, _PENALTY = 0.25, 5.0
+STARTER = "starter"
+_OF_POSTS = ("posts", "words", "vectors", "meaning")
+_STARTER_PENALTY, _INTERCEPT_PENALTY = 8.0, 1.0
+_OTHER_PENALTIES = 3.0, 16.0  # where the labels do not follow the starter, and where they do
+_USUAL_SLOPE, _TRUST_LOG_ODDS = 0.7, 2.0
+_LEAST_STARTER_WEIGHT = 0.01  # so that its order remains where nothing else is known
+_PRIOR_USERS, _PRIOR_RATE = 5, 0.02  # of users about whom no view knows anything
 MOST_VIEWS = 14
 """Each further view doubles the number of subsets."""
 _MOST_USERS = 20_000
@@ -22,22 +33,40 @@ _CLIP = 1e-4
 
 class Additive(Fusion):
     def fit(self, outputs: Outputs, y: np.ndarray, rng: np.random.Generator) -> AdditiveFusion:
-        views = sorted(outputs, key=lambda name: np.isnan(outputs[name][:, 0]).sum())
+        views = sorted(outputs, key=lambda v: (v != STARTER, np.isnan(outputs[v][:, 0]).sum()))
         sample = np.sort(rng.permutation(len(y))[:_MOST_USERS])
         z, y = _log_odds(views, outputs)[sample], y[sample]
         centres = np.nansum(z, axis=0) / np.maximum((~np.isnan(z)).sum(axis=0), 1)
-        z, has = z - centres, _subsets(z)
+        z, has, starts = z - centres, _subsets(z), views[0] == STARTER
 
         weights = np.zeros((2 ** len(views), len(views) + 1))
-        weights[0, -1] = logit(y.mean())
+        priors, sizes = np.zeros_like(weights), np.zeros(len(weights))
+        extra = _PRIOR_USERS * starts
+        weights[0, -1] = logit((y.sum() + extra * _PRIOR_RATE) / (len(y) + extra))
+        of_posts = sum(1 << at for at, name in enumerate(views) if name in _OF_POSTS) * starts
         for subset in range(1, len(weights)):
+            if subset & of_posts and not subset & 1:  # whoever has posts has the starter's score
+                continue
             members = [view for view in range(len(views)) if subset >> view & 1]
-            guess = weights[subset ^ (1 << members[-1])][[*members, -1]]
-            guess[-2] = _FIRST_GUESS
+            own, parent = [*members, -1], subset ^ (1 << members[-1])
             rows, floor = has & subset == subset, np.append(np.zeros(len(members)), -50)
-            penalty = np.full(len(guess), _PENALTY)
-            weights[subset, [*members, -1]] = fit_logistic(
-                z[rows][:, members], y[rows], guess, penalty, floor
+            sizes[subset], penalty = rows.sum(), np.full(len(own), _PENALTY)
+            if not (starts and subset & 1):
+                priors[subset] = weights[parent]
+                priors[subset, members[-1]] = _FIRST_GUESS
+            elif subset == 1:
+                trust = _trust_starter(z[rows, 0], y[rows])
+                priors[subset, own] = trust, trust * centres[0] + (1 - trust) * weights[0, -1]
+            else:  # the parent counts only by what it learned from users outside this subset
+                outside = 1 - sizes[subset] / sizes[parent] if sizes[parent] else 0
+                priors[subset] = priors[parent] + outside * (weights[parent] - priors[parent])
+                priors[subset, members[-1]] = (1 - priors[1, 0]) * _FIRST_GUESS
+            if starts and subset & 1:
+                floor[0] = _LEAST_STARTER_WEIGHT
+                penalty[:] = np.interp(priors[1, 0], [0, 1], _OTHER_PENALTIES)
+                penalty[[0, -1]] = _STARTER_PENALTY, _INTERCEPT_PENALTY
+            weights[subset, own] = fit_logistic(
+                z[rows][:, members], y[rows], priors[subset, own], penalty, floor
             )
         return AdditiveFusion(views, centres, weights)
 
@@ -47,6 +76,20 @@ class Additive(Fusion):
     def contributions(self, model: AdditiveFusion, outputs: Outputs) -> Outputs:
         terms = _terms(model, outputs)
         return {name: terms[:, model.views.index(name)] for name in outputs}
+
+
+def _trust_starter(z: np.ndarray, y: np.ndarray) -> float:
+    """The probability that the labels follow the starter's log-odds `z`, and not something else.
+
+    Likelihoods are compared, since they stay fair when reviewers label only the highest scores.
+    """
+    if y.all() or not y.any():
+        return 1.0
+    fits = []
+    for slope in (_USUAL_SLOPE, 0):
+        fixed = fit_logistic(z[:, None], y, np.array([slope, 0.0]), np.array([1e9, 0.01]))
+        fits.append(log_expit(np.where(y, 1, -1) * (slope * z + fixed[1])).sum())
+    return float(expit(fits[0] - fits[1] + _TRUST_LOG_ODDS))
 
 
 def _log_odds(views: list[str], outputs: Outputs) -> np.ndarray:

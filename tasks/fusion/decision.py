@@ -13,6 +13,7 @@ from .base import Fusion, FusionParams
 
 # Views disagree when one side alone multiplies the usual odds by e, and the other divides them so.
 _CLEAR_LOG_ODDS = 1.0
+_GAP = 1e-4
 
 
 class DecisionParams(Params):
@@ -28,8 +29,8 @@ def tabulate_risks(
 ) -> pl.DataFrame:
     """All that `decide` reads.
 
-    `lower_risk` is the lower of a user's risks with and without location. A user is `reviewed` if
-    their label comes from a person and not from a rule.
+    `lower_risk` is a user's risk without what location and the number of posts add. A user is
+    `reviewed` if their label comes from a person and not from a rule.
     """
     known, reviewed = np.full(len(users), UNKNOWN), np.zeros(len(users), bool)
     if labels is not None:
@@ -38,7 +39,7 @@ def tabulate_risks(
         reviewed = (at >= 0) & (labels["rule"] == "").to_numpy()[at]
     return users.to_frame("user_id").with_columns(
         risk=fused.risk,
-        lower_risk=np.minimum(fused.risk, fused.without_location),
+        lower_risk=np.minimum(fused.risk, fused.lower_risk),
         known_label=name_labels(known),
         reviewed=reviewed,
         threshold=pl.lit(params.threshold or fused.model.threshold, pl.Float64),
@@ -60,8 +61,9 @@ def find_thresholds(risks: pl.DataFrame, budget: int | None) -> dict[str, float]
 def decide(risks: pl.DataFrame, budget: int | None) -> pl.DataFrame:
     """Each user's final `risk` and their `label`, which is risky if they are flagged.
 
-    Whoever would fall short without location, or has no view at all, is held just below the
-    threshold. A review budget passes over reviewed users, whose `label` stays empty.
+    Whoever has no view at all, or would fall short without location and volume, is held just below
+    the threshold, in their order. A review budget passes over reviewed users, whose `label`
+    stays empty.
     """
     thresholds = find_thresholds(risks, budget)
     passed_over = risks["reviewed"].to_numpy() & bool(budget)
@@ -69,7 +71,9 @@ def decide(risks: pl.DataFrame, budget: int | None) -> pl.DataFrame:
     risk, flagged = risks["risk"].to_numpy(), risks["lower_risk"].to_numpy() >= threshold
     return risks.select(
         "user_id",
-        pl.Series("risk", np.where(flagged, risk, np.minimum(risk, np.nextafter(threshold, 0)))),
+        pl.Series(
+            "risk", np.where(flagged, risk, np.minimum(risk, threshold * (1 - _GAP * (2 - risk))))
+        ),
         name_labels(np.where(passed_over, UNKNOWN, flagged)).alias("label"),
         "known_label",
     )

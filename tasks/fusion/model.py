@@ -23,6 +23,10 @@ def bundle_model(
         for name in views
         if name not in saved
     ]
+    if not saved.keys() & {"starter", "posts"}:  # then any starter model may score the posts
+        learned = {
+            name: value for name, value in learned.items() if name not in ("starter", "categories")
+        }
     return Noted(Model(settings, learned, saved, fused.model), notes)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import expit
 
 from ...artifacts.data import Folds, FusedScores, ViewScores
 from ...artifacts.models import FusionModel
@@ -11,6 +12,7 @@ from ..caching import cached_task
 from ..inputs.parts import MOST_TRAINING_USERS
 from ..numerics.threads import map_threads
 from .base import Fusion, FusionParams, Outputs, without
+from .flags import calibrate_flags, discount_volume
 
 _LOCATION = "location"
 
@@ -30,7 +32,7 @@ def fuse_views(
         )
         for fold, part in enumerate(held_out):
             rows = folds.fold == fold
-            fused.risk[rows], fused.without_location[rows] = part.risk, part.without_location
+            fused.risk[rows], fused.lower_risk[rows] = part.risk, part.lower_risk
             for name, values in part.contributions.items():
                 fused.contributions[name][rows] = values
     return fused
@@ -58,14 +60,6 @@ def apply_fusion(
     return _fuse(kind(params), model, _outputs(views))
 
 
-def choose_threshold(risk: np.ndarray, y: np.ndarray) -> float:
-    """The cut with the best F1 for the risky class, halfway to the next lower risk."""
-    levels, level = np.unique(risk, return_inverse=True)
-    flagged, hits = (np.bincount(level, weights)[::-1].cumsum()[::-1] for weights in (None, y))
-    best = int(np.argmax(hits / (flagged + y.sum())))
-    return float((levels[best] + levels[max(best - 1, 0)]) / 2)
-
-
 def _outputs(views: dict[str, ViewScores]) -> Outputs:
     if not views:
         raise Skip("the dataset has nothing that this method can read, for users of both labels")
@@ -80,7 +74,7 @@ def _train(fusion: Fusion, outputs: Outputs, y: np.ndarray, seed: list[int]) -> 
     rng = np.random.default_rng(seed)
     rows = np.sort(rng.permutation(len(y))[:MOST_TRAINING_USERS])
     fitted = fusion.fit(_take(outputs, rows), y[rows], rng)
-    return FusionModel(fitted, choose_threshold(fusion.predict(fitted, outputs), y))
+    return calibrate_flags(fusion, fitted, outputs, y)
 
 
 def _fuse(fusion: Fusion, model: FusionModel, outputs: Outputs) -> FusedScores:
@@ -90,7 +84,6 @@ def _fuse(fusion: Fusion, model: FusionModel, outputs: Outputs) -> FusedScores:
         name: np.where(np.isnan(outputs[name][:, 0]), np.nan, values).astype(np.float32)
         for name, values in fusion.contributions(model.fitted, outputs).items()
     }
-    without_location = np.where(seen, fusion.predict(model.fitted, others), 0)
-    return FusedScores(
-        fusion.predict(model.fitted, outputs), without_location, contributions, model
-    )
+    lowest = np.minimum(*(fusion.log_odds(model.fitted, given) for given in (outputs, others)))
+    lower_risk = seen * expit(discount_volume(lowest.astype(np.float64), outputs, model.volume))
+    return FusedScores(fusion.predict(model.fitted, outputs), lower_risk, contributions, model)

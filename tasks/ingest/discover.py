@@ -14,7 +14,7 @@ from .edge_lists import read_edge_list
 from .exports import convokit, graphs, immense
 from .exports.reader import export_format
 from .formats import DELIMITED, EDGE_LISTS, FORMATS, read_cells
-from .schema import TABLES, DataParams, missing_columns
+from .schema import LABEL_TABLES, TABLES, DataParams, missing_columns
 from .streams import open_text, split_name
 
 # What `crawl`, `label` and `demo` write is data, not a result.
@@ -35,7 +35,7 @@ class Sources:
 
     def data_files(self) -> list[Path]:
         """Every file that is read, except labels and verdicts."""
-        tables = (paths for name, paths in self.tables.items() if name != "labels")
+        tables = (paths for name, paths in self.tables.items() if name not in LABEL_TABLES)
         return [path for paths in (*tables, self.exports) for path in paths]
 
 
@@ -164,7 +164,7 @@ def _tables_by_columns(
     files: list[Path], found: Sources, params: DataParams
 ) -> dict[str, list[Path]]:
     """Find posts and edges among files of other names, and Gephi's table of nodes."""
-    alone = not found.exports and not found.tables.keys() - {"labels"}
+    alone = not found.exports and not found.tables.keys() - {*LABEL_TABLES}
     posts = [path for path in files if _fits(path, "posts", params)]
     rest = _without(files, posts)
     edges = [path for path in rest if _fits(path, "edges", params)]

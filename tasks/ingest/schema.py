@@ -103,8 +103,9 @@ _WEIGHT = Column("weight", "number", "count")
 _KIND = Column("kind", "word", "type relation")
 _PLACE = (Column("lat", "degrees", "latitude"), Column("lon", "degrees", "longitude lng long"))
 
-LABELLING_RULES = ["keywords", "sentiment", "similarity", "borderline", "neighbours"]
+LABELLING_RULES = ["starter", "keywords", "sentiment", "similarity", "borderline", "neighbours"]
 
+LABEL_TABLES = ("labels", "post_labels")
 TABLES: dict[str, tuple[Column, ...]] = {
     "posts": (
         _OWNER,
@@ -145,6 +146,11 @@ TABLES: dict[str, tuple[Column, ...]] = {
         Column("borderline", "flag"),
         Column("rule", "word"),
         Column("reviewed_at", "time"),
+    ),
+    "post_labels": (
+        Column("post_id", "id", f"id {_combine(_POSTS, 'id')} id_str", required=True),
+        Column("label", "label", "class verdict risky is_risky", required=True),
+        Column("category", "word", "reason type kind"),
     ),
     "users": (
         _ACCOUNT,

@@ -1,9 +1,11 @@
-"""A generated network with known communities, places and risky users, and harmless text.
+"""A generated network with known communities, places and risky users.
 
-Risky users favour a set of invented words and each other's company. Borderline users write the
-same words, but keep safe company. Silent users write nothing.
+Risky users keep each other's company. They post mild insults, threats or spam, or they recruit for
+a pyramid scheme in polite words, which only labels can teach. Borderline users write the same, but
+keep safe company. Silent users write nothing.
 """
 
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -12,24 +14,18 @@ import polars as pl
 from ...artifacts.manifest import check_files, write_files
 from ...artifacts.outcomes import InputError
 from ...artifacts.unlisted import GENERATED
+from ..text.patterns import expand_patterns
 
 _FILES = {name: f"{name}.parquet" for name in ("posts", "edges", "labels")}
 _FILES["truth"] = "planted/truth.parquet"
 
-# Model-written word lists.
-_EVERYDAY = """the a and with after before today again really maybe garden coffee train bread river
-window music morning weekend market bicycle library soup rain sunshine neighbour kitchen letter
-puzzle holiday picture walk lunch tea bridge forest song recipe blanket candle notebook harbour
-tomato festival ticket meadow painting pancake lantern orchard umbrella station cheese chess
-mountain beach evening cousin museum concert postcard teapot pillow ladder balcony picnic biscuit
-quiet warm bright slow lovely early fresh tiny green busy found made visited baked watched fixed
-planted borrowed shared enjoyed 🌱 ☕ 🚲 🎉"""
-_INVENTED = """zorble quindle fraxit glomber snerk wibbet dravel plonkish murble trazzle yarnok
-blivet skroon fendle grumpet vozzle thrimble klaxo nurdish ombrel prazzy jintle hobrix luffo"""
-_SYLLABLES = "ba de fi go hu ka le mi no pu ra se ti vo wu"
+_PATTERNS = Path(__file__).parent / "assets" / "demo.txt"
+_HARMS = {"insult": 0.35, "threat": 0.1, "spam": 0.2, "scheme": 0.35}
+_HOBBIES = """chess pottery sailing knitting astronomy birdwatching calligraphy beekeeping juggling
+origami climbing woodwork fencing geology painting rowing weaving theatre genealogy photography"""
 
 RISKY_SHARE, BORDERLINE_SHARE, SILENT_SHARE, LOCATED_SHARE = 0.15, 0.05, 0.10, 0.40
-_COMMUNITY_SIZE, _TOPIC_WORDS, _BLOCK = 250, 12, 200_000
+_COMMUNITY_SIZE = 250
 
 
 def write_network(folder: Path, users: int, seed: int, **sizes: float) -> Path:
@@ -42,8 +38,9 @@ def write_network(folder: Path, users: int, seed: int, **sizes: float) -> Path:
         raise InputError(f"{folder} holds other data: choose another output folder")
     check_files(folder, _FILES.values())
     tables = generate_network(users, seed, **sizes)
-    files = {} if generated else {settings.name: GENERATED}
-    write_files(folder, {**files, **{_FILES[name]: rows for name, rows in tables.items()}})
+    files = {_FILES[name]: rows for name, rows in tables.items() if len(rows)}
+    about = {} if generated else {settings.name: GENERATED}
+    write_files(folder, {**about, **files}, remove=set(_FILES.values()) - files.keys())
     return folder
 
 
@@ -116,11 +113,9 @@ def _draw_posts(
     keenness = rng.lognormal(0, 0.8, len(writers))
     more = rng.choice(writers, max(count - len(writers), 0), p=keenness / keenness.sum())
     author = np.sort(np.concatenate([writers, more]))
-    zeal = np.where(marked, rng.uniform(0.04, 0.2, users), rng.uniform(0, 0.03, users))
-    text = [
-        _draw_text(community[block], zeal[block], rng)
-        for block in np.split(author, range(_BLOCK, len(author), _BLOCK))
-    ]
+    rate = np.where(marked, rng.uniform(0.4, 0.9, users), rng.uniform(0, 0.02, users))
+    harm = rng.choice(len(_HARMS), users, p=list(_HARMS.values()))
+    text = _draw_text(community[author], harm[author], rate[author], rng)
     centres = rng.uniform([-50, -170], [60, 170], (community.max() + 1, 2))
     homes = (centres[community] + rng.normal(0, 0.3, (users, 2))).round(2)
     homes[rng.random(users) > LOCATED_SHARE] = np.nan
@@ -128,7 +123,7 @@ def _draw_posts(
     columns = {
         "post_id": "p" + pl.int_range(len(author), eager=True).cast(pl.String),
         "user_id": ids.gather(author),
-        "text": pl.concat(text),
+        "text": text,
         "created_at": np.datetime64("2024-01-01", "us") + seconds.astype("timedelta64[s]"),
         "lat": homes[author, 0],
         "lon": homes[author, 1],
@@ -136,18 +131,22 @@ def _draw_posts(
     return pl.DataFrame(columns, nan_to_null=True)
 
 
-def _draw_text(community: np.ndarray, zeal: np.ndarray, rng: np.random.Generator) -> pl.Series:
-    everyday, invented, syllables = _EVERYDAY.split(), _INVENTED.split(), _SYLLABLES.split()
-    topics = [a + b + c for a in syllables for b in syllables for c in syllables]
-    topics[::_TOPIC_WORDS] = [f"#{word}" for word in topics[::_TOPIC_WORDS]]
-    post = np.repeat(np.arange(len(zeal)), rng.integers(6, 19, size=len(zeal)))
-    pick, roll = rng.random(len(post)), rng.random(len(post))
-    topic = (community[post] * _TOPIC_WORDS + pick * _TOPIC_WORDS) % len(topics)
-    word = np.select(
-        [roll < zeal[post], roll > 0.8],
-        [len(everyday) + pick * len(invented), len(everyday) + len(invented) + topic],
-        pick**2 * len(everyday),
+def _draw_text(
+    community: np.ndarray, harm: np.ndarray, rate: np.ndarray, rng: np.random.Generator
+) -> pl.Series:
+    """A post is of its author's kind of `harm` at their `rate`, and else everyday or on a hobby."""
+    by_kind = expand_patterns(_PATTERNS, 60, rng)
+    pools = [by_kind[name] for name in (*_HARMS, "everyday", "hobby")]
+    sizes, sentences = np.array(list(map(len, pools))), pl.Series(list(chain(*pools)))
+    harmless = len(_HARMS) + rng.integers(2, size=len(rate))
+    kind = np.where(rng.random(len(rate)) < rate, harm, harmless)
+    text = sentences.gather((sizes.cumsum() - sizes)[kind] + rng.integers(sizes[kind]))
+    hobbies = pl.Series(_HOBBIES.split())
+    hobby, number = (
+        hobbies.gather(community % len(hobbies)),
+        pl.Series(community + 1).cast(pl.String),
     )
-    words = pl.Series(everyday + invented + topics).gather(word.astype(int))
-    posts = pl.DataFrame({"post": post, "text": words}).group_by("post", maintain_order=True)
-    return posts.agg(pl.col("text").str.join(" "))["text"]
+    start, rest = (
+        text.str.extract(p).fill_null("") for p in ("^(.*?)(?:TOPIC|$)", "TOPIC(.*)CLUB")
+    )
+    return (start + hobby + rest + "#club" + number).zip_with(rest != "", text)

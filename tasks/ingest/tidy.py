@@ -20,7 +20,7 @@ def set_rows_aside(rows: pl.DataFrame, table: str, notes: list[str]) -> pl.DataF
 
     for name in (c.name for c in COLUMNS[table] if c.required and c.kind != "text"):
         # An empty label with a time of review withdraws a verdict.
-        needed = pl.col("reviewed_at").is_null() if name == "label" else True
+        needed = pl.col("reviewed_at").is_null() if (table, name) == ("labels", "label") else True
         set_aside(pl.col(name).is_null() & needed, f"no {name}")
         if name in ("user_id", "source", "target"):
             set_aside(pl.col(name).is_in(_NO_AUTHOR), f"{name} is a deleted account")

@@ -27,6 +27,7 @@ def id_columns(table: str) -> list[str]:
         "edges": ["source", "target"],
         "interactions": ["user_id", "target"],
         "objects": [],
+        "post_labels": [],
         "knowledge": [],
     }
     return others.get(table, ["user_id"])

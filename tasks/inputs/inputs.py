@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 
 from ...artifacts.data import Grams, Graph, Tokens, Vectors
@@ -22,6 +23,8 @@ from ..ingest.activity import (
 from ..ingest.features import align_features, name_features
 from ..spatial.graph import SpatialParams, build_spatial_graph
 from ..spatial.places import locate_users
+from ..starter.model import fingerprint_model
+from ..starter.posts import check_starter, look_up_scores, predict_posts
 from ..text.grams import hash_grams
 from ..text.keyed_vectors import load_word_vectors
 from ..text.stems import stem_tokens
@@ -92,6 +95,29 @@ class Inputs(Parts):
     def post_grams(self) -> Future[Grams]:
         """Each post's hashed word and character n-grams."""
         return hash_grams.submit(self.tokens(), self.users(), heavy=self.is_part)
+
+    def starter(self) -> tuple[Path | None, Future[str]]:
+        """The starter model's folder, unless it is the shipped one, and its fingerprint."""
+        params = self.settings.starter
+        folder = Path(params.model) if params.model else None
+        present = fingerprint_model(folder) if params.enabled else ""
+        saved = (
+            load_learned.submit(self.model, "starter", name="load_starter") if self.model else None
+        )
+        checked = check_starter.submit(params.enabled, present, saved)
+        if not self.model:
+            self.learned["starter"] = checked
+        return folder, checked
+
+    def post_scores(self) -> Future[pl.DataFrame]:
+        """The starter model's scores, in a row for each post."""
+        if self.whole and self.sample_weight:
+            all_posts = self.whole.tables["posts"], self.whole.post_scores()
+            return look_up_scores.submit(self.tables["posts"], *all_posts)
+        below = self.settings.starter.harmless_below
+        return self.by_user(
+            lambda p: predict_posts.submit(p.tables["posts"], *p.starter(), below, heavy=True)
+        )
 
     def word_vectors(self) -> Future[WordVectors]:
         if self.whole:

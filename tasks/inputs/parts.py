@@ -23,6 +23,7 @@ from ..ingest.parts import (
     split_posts,
     split_users,
 )
+from ..ingest.schema import LABEL_TABLES
 from ..ingest.users import index_users
 from .settings import InputSettings
 
@@ -52,7 +53,7 @@ class Parts:
 
     def users(self) -> Future[pl.Series]:
         """The sorted ids, which give the order of every per-user array."""
-        tables = {name: table for name, table in self.tables.items() if name != "labels"}
+        tables = {name: table for name, table in self.tables.items() if name not in LABEL_TABLES}
         return self.everyone or index_users.submit(gather(tables))
 
     @cached_property

@@ -5,6 +5,7 @@ from pydantic import Field
 from ...artifacts.params import Params
 from ..label.folds import FEWEST_FOLDS
 from ..spatial.graph import SpatialParams
+from ..starter.params import StarterParams
 from ..text.encoder import EncoderParams
 from ..text.stems import TextParams
 from ..text.word2vec import Word2VecParams
@@ -18,6 +19,8 @@ class InputSettings(Params):
     """The number of folds that labelled users are split into."""
     part_mb: float = Field(64, ge=0.01)
     """A dataset of more than twice this many megabytes is worked on in parts of this size."""
+    starter: StarterParams = StarterParams()
+    """The pretrained model that scores posts without labels."""
     text: TextParams = TextParams()
     """How posts are turned into stems."""
     word2vec: Word2VecParams = Word2VecParams()

@@ -11,6 +11,7 @@ from scipy import sparse
 from ...artifacts.outcomes import InputError, Noted
 from ...artifacts.params import Params
 from ..caching import cached_task
+from ..fusion.flags import STARTER_THRESHOLD
 from ..ingest.streams import split_name
 from ..ingest.users import positions
 from ..numerics.matrices import binary
@@ -19,17 +20,18 @@ from ..topology.social import count_edges
 _MAJORITY = 0.5
 # IMMENSE's cut of 0.88 suits its own word vectors only. It made 7% of users risky.
 _RISKY_SHARE = 0.07
+_THRESHOLDS: dict[str | None, float] = {"keywords": _MAJORITY, "starter": STARTER_THRESHOLD}
 
 
 class LabelParams(Params):
-    rule: Literal["keywords", "sentiment", "similarity"] | None = None
+    rule: Literal["starter", "keywords", "sentiment", "similarity"] | None = None
     """Without one, the dataset's own labels are corrected."""
     keywords: str | None = None
     """A file of words or phrases, one per line or separated by commas."""
     reference: str | None = None
     """A text file of known risky content."""
     threshold: float | None = None
-    """Risky above this score. By default a majority of posts for keywords, else see `share`."""
+    """Risky above this score. By default the rule's own, or else see `share`."""
     share: float | None = Field(None, gt=0, lt=1)
     """Risky are this share of users, those with the highest scores."""
     gap: float = Field(0, ge=0, lt=1)
@@ -55,8 +57,8 @@ def cut_scores(scores: np.ndarray, users: pl.Series, params: LabelParams) -> pl.
     if table.is_empty():
         raise InputError("no user has a post of their own that this rule can read")
     threshold, score = params.threshold, pl.col("score")
-    if threshold is None and params.rule == "keywords" and not params.share:
-        threshold = _MAJORITY
+    if threshold is None and params.rule in _THRESHOLDS and not params.share:
+        threshold = _THRESHOLDS[params.rule]
     elif threshold is None:
         # However low the rest, nobody is risky for a score that is not even positive.
         threshold = max(float(np.nanquantile(scores, 1 - (params.share or _RISKY_SHARE))), 0)

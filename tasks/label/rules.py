@@ -7,11 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from scipy.special import expit
 
-from ...artifacts.data import Tokens, Vectors
+from ...artifacts.data import Tokens, Vectors, ViewScores
 from ...artifacts.models import WordVectors
 from ...artifacts.outcomes import InputError
 from ..caching import cached_task
+from ..fusion.flags import STARTER_VOLUME
 from ..ingest.streams import read_text
 from ..ingest.users import positions
 from ..numerics.matrices import unit_rows
@@ -77,3 +79,10 @@ def _per_user(
     author = positions(tokens.authors, users)[~tokens.retweet]
     posts = np.bincount(author, minlength=len(users))
     return np.bincount(author, values[~tokens.retweet], len(users)), np.where(posts, posts, np.nan)
+
+
+@cached_task
+def starter_risk(scores: ViewScores) -> np.ndarray:
+    """The risk by which the starter model flags a user, which posting much does not raise."""
+    _, log_odds, volume = scores.outputs.T
+    return expit(log_odds - STARTER_VOLUME * volume)

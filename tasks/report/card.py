@@ -7,6 +7,7 @@ import polars as pl
 
 _COMMUNITIES, _FEWEST = 20, 10
 BASELINES = {
+    "starter": "the starter model alone",
     "post_count": "number of posts",
     "words": "TF-IDF and logistic regression",
     "profile": "boosted trees on the profile",
@@ -36,21 +37,47 @@ def write_card(
     members: pl.DataFrame | None,
     facts: dict[str, Any],
 ) -> bytes:
-    trust, views = (
-        report["trust"],
-        [c.removeprefix("score_") for c in scores.columns if c.startswith("score_")],
-    )
-    safe, risky = trust["labelled"]
+    views = [c.removeprefix("score_") for c in scores.columns if c.startswith("score_")]
+    threshold, known = report["thresholds"]["model"], scores["known_label"]
+    parts = [
+        "# Model card",
+        as_markdown(facts["description"]),
+        facts["basis"],
+        "## Data",
+        ", ".join(f"{n:,} {name}" for name, n in report["counts"].items())
+        + f". Labels: {(known == 'risky').sum():,} risky, {(known == 'safe').sum():,} safe.",
+        *(as_markdown(n) for n in facts["notes"] if n.startswith("labels were made by rule")),
+        "## Method",
+        f"`{facts['method']}`, with the views {', '.join(views)}, flags from a "
+        f"risk of {threshold:.3f}. "
+        f"`model.json` has every setting. The model file's SHA-256 is `{facts['model']}`.",
+    ]
+    if trust := report["trust"]:
+        labelled = scores.drop_nulls("known_label").with_columns(
+            flagged=pl.col("risk") >= threshold
+        )
+        parts += [*_list_figures(trust, facts["method"]), *_list_errors(labelled, members)]
+    return "\n\n".join(filter(None, [*parts, _LIMITS])).encode()
+
+
+def _list_figures(trust: dict[str, Any], method: str) -> list[str]:
     figures = [
         (
-            BASELINES.get(name, f"**{facts['method']}**"),
+            BASELINES.get(name, f"**{method}**"),
             f"{f['roc_auc']:.3f}",
             f"{f['average_precision']:.3f}",
         )
         for name, f in trust["methods"].items()
     ]
-    threshold = report["thresholds"]["model"]
-    labelled = scores.drop_nulls("known_label").with_columns(flagged=pl.col("risk") >= threshold)
+    return [
+        "## Held-out figures",
+        f"Means over {trust['folds']} folds. Chance gives 0.500 and "
+        f"{trust['held_out']['risky_share']:.3f}.",
+        _table(("method", "ROC AUC", "average precision"), figures),
+    ]
+
+
+def _list_errors(labelled: pl.DataFrame, members: pl.DataFrame | None) -> list[str]:
     errors = [_errors("everyone", labelled)]
     if members is not None:
         groups = labelled.join(members.drop_nulls("community"), "user_id").partition_by("community")
@@ -58,31 +85,11 @@ def write_card(
             (g for g in groups if len(g) >= _FEWEST), key=lambda g: (-len(g), g["community"][0])
         )
         errors += [_errors(as_markdown(g["community"][0]), g) for g in groups[:_COMMUNITIES]]
-    parts = [
-        "# Model card",
-        as_markdown(facts["description"]),
-        "## Data",
-        ", ".join(f"{n:,} {name}" for name, n in report["counts"].items())
-        + f". Labels: {risky:,} risky, {safe:,} safe.",
-        *(
-            as_markdown(note)
-            for note in facts["notes"]
-            if note.startswith("labels were made by rule")
-        ),
-        "## Method",
-        f"`{facts['method']}`, with the views {', '.join(views)}, flags from a "
-        f"risk of {threshold:.3f}. "
-        f"`model.json` has every setting. The model file's SHA-256 is `{facts['model']}`.",
-        "## Held-out figures",
-        f"Means over {trust['folds']} folds. Chance gives 0.500 and "
-        f"{trust['held_out']['risky_share']:.3f}.",
-        _table(("method", "ROC AUC", "average precision"), figures),
+    return [
         "## Errors by community",
         f"Of labelled users' held-out scores, in the largest communities with {_FEWEST} or more.",
         _table(("community", "safe", "of them flagged", "risky", "of them missed"), errors),
-        _LIMITS,
     ]
-    return "\n\n".join(filter(None, parts)).encode()
 
 
 def _errors(name: str, rows: pl.DataFrame) -> tuple[str, ...]:

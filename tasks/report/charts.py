@@ -74,6 +74,17 @@ def risk_charts(metrics: pl.DataFrame) -> list[Chart]:
     return charts
 
 
+def curve_chart(curve: pl.DataFrame) -> Chart:
+    auc = curve["roc_auc"]
+    above, below = (curve["roc_auc_high"] - auc).to_list(), (auc - curve["roc_auc_low"]).to_list()
+    trace = {"x": curve["labels"].to_list(), "y": auc.to_list()}
+    return {
+        "title": "weave's ROC AUC by number of labels",
+        "traces": [trace | {"error_y": {"array": above, "arrayminus": below, "thickness": 1}}],
+        "layout": {"xaxis": {"type": "category"}},
+    }
+
+
 def group_charts(metrics: pl.DataFrame) -> list[Chart]:
     thinned = metrics.filter(pl.col("edges_removed").max().over("labelled_share") > 0).sort(
         "edges_removed"

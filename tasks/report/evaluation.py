@@ -4,15 +4,22 @@ from typing import Any
 
 import polars as pl
 
-from .charts import Chart, group_charts, risk_charts
+from .charts import Chart, curve_chart, group_charts, risk_charts
+from .exports import write_safe_csv
+from .publication import Rows, draw_curve, draw_methods, write_latex
 from .templates import render, to_json
 
-Rows = list[dict[str, str]]
 _PROTOCOLS = {
     "kfold": "Stratified folds. Test users' labels are hidden; their posts and edges are not.",
     "inductive": "Stratified folds. Test users are absent from all that a model is trained on.",
     "time": "A split by time. The users who began to post last are the test users.",
     "transfer": "Trained on one network and tested on another.",
+}
+_DETAILS = {
+    "comparisons": "Against the best baseline, with paired 95% intervals",
+    "label_curve": "weave by number of labels, with 95% intervals",
+    "post_metrics": "Single posts",
+    "errors": "Errors by volume, language and community",
 }
 _GROUP_FIGURES = {
     "micro_f1": "Micro-F1",
@@ -77,16 +84,51 @@ def group_tables(metrics: pl.DataFrame) -> dict[str, Rows]:
     return {"Groups": rows}
 
 
-def render_evaluation(metrics: pl.DataFrame, k: int, facts: dict[str, Any]) -> bytes:
-    chance = (
-        f"Chance gives a ROC AUC of 0.5 and an average precision of {metrics['risky_share'][0]:.3f}"
+def detail_tables(details: dict[str, pl.DataFrame], best: dict[str, str]) -> dict[str, Rows]:
+    """Format the details. Errors are shown for the `best` configuration only."""
+
+    def cell(value: Any) -> str:
+        return f"{value:.3f}" if isinstance(value, float) else "–" if value is None else str(value)
+
+    tables = {}
+    for name, table in details.items():
+        table = table.filter(**best) if name == "errors" else table
+        table = table.drop(c.name for c in table if c.name == "configuration" and (c == "").all())
+        heads = [
+            c.replace("_", " ").capitalize().replace("Roc auc", "ROC AUC") for c in table.columns
+        ]
+        tables[_DETAILS[name]] = [
+            dict(zip(heads, map(cell, row), strict=True)) for row in table.rows()
+        ]
+    return {title: rows for title, rows in tables.items() if rows}
+
+
+def evaluation_files(
+    metrics: pl.DataFrame, details: dict[str, pl.DataFrame], k: int, facts: dict[str, Any]
+) -> dict[str, bytes]:
+    """The page, the details as CSV, all tables as LaTeX, and the figures as SVG."""
+    best = metrics.select("method", "configuration").row(
+        metrics["roc_auc"].arg_max() or 0, named=True
     )
-    return _render(
-        risk_charts(metrics),
-        paper_tables(metrics),
-        f"{_PROTOCOLS[facts['protocol']]} {chance}; k is {k}.",
-        facts,
+    methods = [
+        {"Method": name, "What it is": what}
+        for name, what in facts["methods"].items()
+        if name in metrics["method"]
+    ]
+    tables = paper_tables(metrics) | detail_tables(details, best) | {"Methods": methods}
+    method = (
+        f"{facts['about']} {_PROTOCOLS[facts['protocol']]} Chance gives a ROC AUC of 0.5 and an "
+        f"average precision of {metrics['risky_share'][0]:.3f}; k is {k}."
     )
+    files = {f"{name}.csv": write_safe_csv(table) for name, table in details.items()}
+    files |= {
+        "tables.tex": write_latex(tables, facts["about"]),
+        "roc_auc.svg": draw_methods(metrics),
+    }
+    charts = risk_charts(metrics)
+    if (curve := details.get("label_curve")) is not None:
+        files["label_curve.svg"], charts = draw_curve(curve), [*charts, curve_chart(curve)]
+    return files | {"report.html": _render(charts, tables, method, facts)}
 
 
 def render_group_evaluation(metrics: pl.DataFrame, facts: dict[str, Any]) -> bytes:

@@ -49,12 +49,25 @@ class View:
     name: str
     aspect: Aspect
     description: str
-    build: Callable[[Inputs], Unfitted]
-    reads: Reads = "everyone"
     inductive: bool = True
 
     def fit(self, data: Inputs, folds: Future[Folds], nested: bool) -> Future[ViewScores]:
-        """Cross-fit the view, and score every user out of fold."""
+        """Score every user out of fold."""
+        raise NotImplementedError
+
+    def apply(self, data: Inputs, model: Future[Model]) -> Future[ViewScores]:
+        """Score every user with the view's part of a saved model."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassifierView(View):
+    """A view that cross-fits a classifier, as nearly all do."""
+
+    build: Callable[[Inputs], Unfitted]
+    reads: Reads = "everyone"
+
+    def fit(self, data: Inputs, folds: Future[Folds], nested: bool) -> Future[ViewScores]:
         seed, name = data.settings.seed, self.name
         if self.reads == "everyone" or not data.parts:
             built = self.build(data)
@@ -74,7 +87,6 @@ class View:
         return join_scores.submit(kept, gather(scores), name=f"gather_{name}")
 
     def apply(self, data: Inputs, model: Future[Model]) -> Future[ViewScores]:
-        """Score every user with the view's part of a saved model."""
         name = self.name
         if (kept := load_view.submit(model, name, name=f"load_{name}_view")).skipped():
             return kept
@@ -106,7 +118,9 @@ def view(
 
     def declare(build: Callable[[Inputs], Unfitted]) -> View:
         name, about = build.__name__, inspect.cleandoc(build.__doc__ or "").partition("\n")[0]
-        VIEWS[name] = View(name, aspect, about.removesuffix("."), build, reads, inductive)
+        VIEWS[name] = ClassifierView(
+            name, aspect, about.removesuffix("."), inductive, build=build, reads=reads
+        )
         return VIEWS[name]
 
     return declare

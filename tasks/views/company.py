@@ -27,7 +27,7 @@ class Company(View):
         return apply_company.submit(words.apply(data, model), data.channels(), kept)
 
 
-VIEWS["company"] = Company("company", "R", "Neighbours' words", words.build)
+VIEWS["company"] = Company("company", "R", "Neighbours' words")
 
 
 @cached_task

@@ -19,7 +19,7 @@ from ...artifacts.outcomes import InputError
 from ...artifacts.params import Params
 from ..caching import Future, cached_task
 from ..inputs.inputs import Inputs
-from .base import View
+from .base import ClassifierView, View
 from .classifier import Classifier, Unfitted, unfitted
 
 # Beyond skops' own list. Each holds only numbers, and is only read when predicting.
@@ -131,4 +131,6 @@ def estimator_view(name: str, params: EstimatorParams) -> View:
     def build(data: Inputs) -> Unfitted:
         return unfitted(EstimatorClassifier, _READERS[params.reads](data), params.key)
 
-    return View(name, "R" if params.reads == "network" else "C", params.description, build)
+    return ClassifierView(
+        name, "R" if params.reads == "network" else "C", params.description, build=build
+    )

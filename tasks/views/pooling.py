@@ -6,10 +6,10 @@ counts, and the data decides.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from ...artifacts.models import Pooling
 from ..ingest.parts import thin_out
@@ -73,32 +73,42 @@ def fit_pooled(
     bags: Bags,
     y: np.ndarray,
     variance: float,
-) -> tuple[np.ndarray, Pooling]:
-    """`times(w)` is X w over the listed posts. `variance` is the prior variance of a weight."""
-    # In these units the pooling terms bend the loss about as much as a weight does.
-    units = np.append(np.full(size, np.sqrt(variance)), np.full(3, 4 / np.sqrt(len(y)))).astype(
-        np.float32
-    )
-    precision = np.append(np.ones(size, np.float32), units[size:] ** 2 / 10)
-    start, log_length = np.log(y.mean() / (1 - y.mean())), np.log1p(length) - _TYPICAL_LOG_LENGTH
+    starter: np.ndarray | None = None,
+) -> tuple[np.ndarray, Pooling, np.ndarray | None]:
+    """Fit the weights, the pooling and, if there are `starter` log-odds, their weights.
 
-    def unpack(theta: np.ndarray) -> tuple[np.ndarray, Pooling]:
+    `times(w)` is X w over the listed posts, and `variance` the prior variance of a weight. The
+    prior gives the first column of `starter` the weight 1, and the others 0.
+    """
+    start, log_length = logit(y.mean()), np.log1p(length) - _TYPICAL_LOG_LENGTH
+    dense = np.empty((len(length), 0), np.float32) if starter is None else starter
+    prior, centre = np.eye(1, dense.shape[1], dtype=np.float32)[0], dense.mean(axis=0)
+    dense, end = dense - centre, size + 3
+    # In these units the other terms bend the loss about as much as a weight does.
+    others = np.repeat([4, 1], [3, len(prior)]) / np.sqrt(len(y))
+    units = np.concatenate([np.full(size, np.sqrt(variance)), others], dtype=np.float32)
+    variances = [10, 10, 10] if starter is None else [0.1, 10, 0.1, *(0.01 + 0.05 * prior)]
+    precision = np.concatenate([np.ones(size), others**2 / variances], dtype=np.float32)
+
+    def unpack(theta: np.ndarray) -> tuple[np.ndarray, Pooling, np.ndarray]:
         values = theta * units
-        a, b, c = values[size:].tolist()
-        return values[:size], Pooling(a, float(b + start), c - 0.5)
+        a, b, c = values[size:end].tolist()
+        return values[:size], Pooling(a, float(b + start), c - 0.5), prior + values[end:]
 
     def loss(theta: np.ndarray) -> tuple[float, np.ndarray]:
-        weights, pooling = unpack(theta)
-        z = score_posts(times(weights), length, pooling)
+        weights, pooling, mix = unpack(theta)
+        z = score_posts(times(weights) + dense @ mix, length, pooling)
         pooled, share = pool_posts(z, bags, pooling.volume)
         error = expit(pooled) - y
         per_post = (np.repeat(error, bags.sampled) * share).astype(np.float32)
         rest = [per_post @ log_length, per_post.sum(), error @ np.log(bags.total)]
         gradient, pull = (
-            np.concatenate([transposed(per_post), rest], dtype=np.float32),
+            np.concatenate([transposed(per_post), rest, per_post @ dense], dtype=np.float32),
             precision * theta,
         )
         misfit = (np.logaddexp(0, pooled) - y * pooled).sum()
         return float(misfit + theta @ pull / 2), gradient * units + pull
 
-    return unpack(minimise(loss, np.zeros(size + 3, np.float32), _STEPS, _TOLERANCE))
+    weights, pooling, mix = unpack(minimise(loss, np.zeros_like(units), _STEPS, _TOLERANCE))
+    pooling = replace(pooling, bias=pooling.bias - float(centre @ mix))
+    return weights, pooling, None if starter is None else mix

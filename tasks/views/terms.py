@@ -24,7 +24,7 @@ from ..numerics.matrices import (
 from ..text.grams import hash_objects, join_posts
 from .base import ViewSettings, view
 from .classifier import Classifier, Unfitted, unfitted
-from .pooling import fit_pooled, gather_posts, pool_posts, score_posts
+from .pooling import Bags, fit_pooled, gather_posts, pool_posts, score_posts
 
 _BLOCK_WORDS = 2_000_000
 
@@ -40,6 +40,8 @@ class TermParams(Params):
 
 class TermClassifier(Classifier):
     keeps_fold_models = True
+    starter: np.ndarray | None = None
+    """Each post's log-odds by the starter model, for the n-grams to correct."""
 
     def __init__(
         self, grams: Grams, params: TermParams, sample_weight: np.ndarray | None = None
@@ -50,7 +52,10 @@ class TermClassifier(Classifier):
         self.present = np.bincount(grams.author, grams.length, grams.users) > 0
 
     def fit(self, rows: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> TermModel:
-        bags, y = gather_posts(self.grams.author, rows, rng, self.sample_weight), labels[rows]
+        bags = gather_posts(self.grams.author, rows, rng, self.sample_weight)
+        return self.fit_bags(bags, labels[rows])
+
+    def fit_bags(self, bags: Bags, y: np.ndarray) -> TermModel:
         terms, x = drop_empty_columns(self._frequencies(bags.posts))
         spelling = self.spelling[terms]
         squares = with_values(spelling, spelling.data**2)
@@ -71,7 +76,7 @@ class TermClassifier(Classifier):
         factor = (idf[shared] * ratio / typical).astype(np.float32)
 
         spelling = spelling[:, shared]
-        weights, pooling = fit_pooled(
+        weights, pooling, starter = fit_pooled(
             lambda w: x @ (spelling @ (w * factor)),
             lambda r: (spelling.T @ (x.T @ r)) * factor,
             len(shared),
@@ -79,8 +84,11 @@ class TermClassifier(Classifier):
             bags,
             y,
             self.params.C,
+            None if self.starter is None else self.starter[bags.posts],
         )
-        return TermModel(self.hashes[shared], weights * factor, idf[shared], unseen_idf, pooling)
+        return TermModel(
+            self.hashes[shared], weights * factor, idf[shared], unseen_idf, pooling, starter
+        )
 
     def predict(self, model: TermModel, rows: np.ndarray) -> np.ndarray:
         bags, score = gather_posts(self.grams.author, rows), self.scorer(model)
@@ -107,7 +115,10 @@ class TermClassifier(Classifier):
         def score(posts: np.ndarray) -> tuple[np.ndarray, sparse.csr_array]:
             x = _to_unit_length(self._frequencies(posts), energy)
             parts = with_values(x, x.data * weights[x.indices])
-            return score_posts(parts.sum(axis=1), self.grams.length[posts], model.pooling), parts
+            total = parts.sum(axis=1)
+            if model.starter is not None and self.starter is not None:
+                total += self.starter[posts] @ model.starter
+            return score_posts(total, self.grams.length[posts], model.pooling), parts
 
         return score
 
@@ -121,12 +132,6 @@ TERMS = ViewSettings("terms", TermParams(), "The model of the views `posts` and 
 WORDS = ViewSettings(
     "words", TermParams(C=10, nb_weighting=False), "The model of the view `words`."
 )
-
-
-@view("C", reads="posts")
-def posts(data: Inputs) -> Unfitted:
-    """Single posts."""
-    return unfitted(TermClassifier, data.post_grams(), TERMS.of(data), data.sample_weight)
 
 
 @view("C", reads="posts")

@@ -30,7 +30,7 @@ class VectorClassifier(Classifier):
         fitted = fit_pooled(
             x.dot, x.T.dot, size, length, bags, labels[rows], _PRIOR_VARIANCE / size
         )
-        return VectorModel(scaler, *fitted)
+        return VectorModel(scaler, *fitted[:2])
 
     def predict(self, model: VectorModel, rows: np.ndarray) -> np.ndarray:
         bags = gather_posts(self.posts.author, rows)

@@ -46,10 +46,11 @@ def test_a_mistake_exits_2_with_one_line(command, dataset, arguments, message):
     assert message in errors and len(errors.splitlines()) == 1
 
 
+@pytest.mark.slow
 def test_label_run_score_and_evaluate_in_turn(command, dataset, tmp_path):
     (dataset / "labels.parquet").unlink()
     (dataset / "riskweave.toml").write_text('description = "Mine"\nlabel.keywords = "words.txt"')
-    (dataset / "words.txt").write_text("zorble\nquindle\nfraxit")
+    (dataset / "words.txt").write_text("circle\nidiot\nhurt")
     command(
         "label", "data", "--rule", "keywords", "--threshold", "0.1", "--out", "data", "--direct"
     )

@@ -6,12 +6,14 @@ import pytest
 
 import riskweave
 from riskweave.app.arguments import COMMANDS, build_parser
-from riskweave.app.options import option_of, parameters_of, split_arguments
+from riskweave.app.options import METHODS, option_of, parameters_of, split_arguments
 from riskweave.flows.settings import Settings
+from riskweave.tasks.fusion.methods import DETECTORS
 
 
 def test_every_command_is_a_public_function_whose_help_gives_the_true_defaults():
-    assert set(COMMANDS) == {name for name in riskweave.__all__ if name.islower()}
+    functions = {name.replace("_", "-") for name in riskweave.__all__ if name.islower()}
+    assert set(COMMANDS) == functions - {"score-texts"} and METHODS == list(DETECTORS)
     checked = 0
     for function in COMMANDS.values():
         for option in map(option_of, parameters_of(function).values()):

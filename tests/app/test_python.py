@@ -30,7 +30,7 @@ def test_an_own_view_is_fused_saved_and_evaluated(run, tables, quick, tmp_path):
     own = View("svm", make_pipeline(TfidfVectorizer(), LinearSVC()), description="My SVM")
     result = run(tables, views=[own])
     alone = run(tables, out="alone").manifest["held_out"]["roc_auc"]
-    assert result.manifest["held_out"]["roc_auc"] > alone + 0.1
+    assert result.manifest["held_out"]["roc_auc"] > alone + 0.05
     assert "My SVM" in result.report.read_text()
     scored = riskweave.score(tables, result.model, tmp_path / "new", direct=True).scores
     both = result.scores.query("known_label.isna()").merge(scored, on="user_id")

@@ -78,7 +78,9 @@ def test_the_same_data_shows_no_change_since_its_run(score, data, settings):
 
 def test_new_posts_move_their_author_and_the_neighbours_only(trained, score, data):
     calm = trained.scores.dropna(subset="score_words").user_id.iloc[-1]
-    rant = pl.DataFrame({"user_id": [calm] * 30, "text": "zorble quindle fraxit glomber snerk"})
+    rant = pl.DataFrame(
+        {"user_id": [calm] * 30, "text": "My deposit doubled in the gold tier of the circle"}
+    )
     changes = score(data | {"posts": pl.concat([data["posts"], rant], how="diagonal")}).table(
         "changes"
     )

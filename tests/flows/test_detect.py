@@ -72,16 +72,18 @@ def test_evidence_names_the_planted_words_and_real_posts_and_neighbours(run, net
         set(map(frozenset, tables["edges"].rows())),
         dict(truth["user_id", "label"].rows()),
     )
-    risky_words = " ".join(
-        tables["posts"].join(truth.filter(label="risky"), on="user_id")["text"]
-    ).split()
-    all_words = " ".join(tables["posts"]["text"]).split()
+    written = tables["posts"].join(truth, on="user_id")
+
+    def risky_share(word):
+        using = written.filter(pl.col("text").str.to_lowercase().str.contains(word, literal=True))
+        return (using["label"] == "risky").mean()
+
     writers = flagged[flagged.posts.notna()]
     assert len(writers) > 15
     for user in writers.itertuples():
         assert all((user.user_id, post["post_id"], post["text"]) in posts for post in user.posts)
         assert all({user.user_id, other["user_id"]} in edges for other in user.neighbours)
-    assert np.mean([risky_words.count(w[0]) / all_words.count(w[0]) for w in writers.words]) > 0.3
+    assert np.mean([risky_share(w[0]) for w in writers.words.dropna()]) > 0.5
     assert np.mean([labels[near[0]["user_id"]] == "risky" for near in writers.neighbours]) > 0.8
 
 
@@ -166,12 +168,12 @@ def test_six_labels_an_unknown_user_and_an_empty_table_give_a_result(run, tables
 )
 def test_unusable_data_gets_one_clear_message(run, tables, table, change, message):
     with pytest.raises(InputError, match=message):
-        run(tables | {table: change(tables[table])})
+        run(tables | {table: change(tables[table])}, "huri")
 
 
 @pytest.mark.parametrize(("rows", "why"), [(0, "no usable rows"), (None, "no labels table")])
-def test_without_labels_all_but_the_scores_is_done(run, tables, rows, why):
-    result = run(tables | {"labels": None if rows is None else tables["labels"].head(rows)})
+def test_without_labels_under_huri_all_but_the_scores_is_done(run, tables, rows, why):
+    result = run(tables | {"labels": None if rows is None else tables["labels"].head(rows)}, "huri")
     assert why in result.manifest["notes"][0] and "scores.parquet" not in result.manifest["files"]
     assert len(result.table("communities")) == 600 and len(result.table("influencers")) == 4
     assert result.report.exists() and len(result.table("criteria"))

@@ -1,3 +1,5 @@
+from xml.etree import ElementTree
+
 import polars as pl
 import pytest
 from sklearn.metrics import roc_auc_score
@@ -34,6 +36,33 @@ def test_all_share_the_folds_and_the_figures_follow_from_the_predictions(
     held_out = riskweave.run(tables, tmp_path, settings=quick, direct=True).manifest["held_out"]
     assert held_out["roc_auc"] == pytest.approx(figures.roc_auc, abs=1e-3)
     assert f"{figures.roc_auc:.3f} ±" in result.report.read_text()
+
+
+def test_an_evaluation_has_what_a_paper_needs(quick, tables, tmp_path):
+    tables["post_labels"] = tables["posts"].select(
+        "post_id", label=pl.col("text").str.contains("circle|idiot")
+    )
+    settings = quick | {"views": ["starter", "posts"], "evaluation.label_counts": [10, 100, 600]}
+    result = riskweave.evaluate(tables, tmp_path, methods="weave", settings=settings, direct=True)
+    aucs, predictions = result.metrics.set_index("method").roc_auc, result.table("predictions")
+    (paired,) = pl.read_csv(tmp_path / "comparisons.csv").filter(method="weave").to_dicts()
+    assert paired["baseline"] == aucs.drop(["weave", "starter"]).idxmax()
+    assert paired["low"] < aucs["weave"] - aucs[paired["baseline"]] < paired["high"]
+    curve = pl.read_csv(tmp_path / "label_curve.csv")
+    assert curve["labels"].to_list() == [0, 10, 100] and curve["roc_auc"].arg_max() == 2
+
+    errors = pl.read_csv(tmp_path / "errors.csv").filter(method="weave")
+    assert set(errors["grouping"]) == {"everyone", "posts", "language", "community"}
+    busy = tables["posts"]["user_id"].value_counts().filter(pl.col("count") >= 10)["user_id"]
+    safe = predictions.query("method == 'weave' and label == 'safe'")
+    flagged = safe[safe.user_id.isin(busy)].predicted == "risky"
+    counted = errors.filter(group="10 or more")["safe", "safe_flagged"].row(0)
+    assert counted == pytest.approx((len(flagged), flagged.mean()), abs=1e-5)
+    learned, starter = pl.read_csv(tmp_path / "post_metrics.csv")["roc_auc"]
+    assert learned > starter > 0.5
+    assert all(ElementTree.parse(tmp_path / name) for name in ("roc_auc.svg", "label_curve.svg"))
+    for text in (result.report.read_text(), (tmp_path / "tables.tex").read_text()):
+        assert "600 users" in text and "3 folds" in text and "Label propagation" in text
 
 
 def test_a_grid_computes_what_it_shares_once(evaluate, tables):

@@ -45,7 +45,9 @@ def test_sentiment_sums_over_posts_and_a_gap_leaves_the_middle_unlabelled(label)
 
 
 def test_similarity_finds_those_who_write_like_the_reference(label, network):
-    table = label(network[0], "zorble quindle fraxit glomber snerk wibbet", "reference")
+    table = label(
+        network[0], "circle deposit tier idiot moron stupid hurt free prizes gift earn", "reference"
+    )
     found = network[1].filter(
         pl.col("user_id").is_in(table[table.label == "risky"].user_id.tolist())
     )
@@ -71,7 +73,7 @@ def test_the_network_corrects_labels_in_one_step(label):
 
 
 def test_reports_on_rule_labels_say_what_their_figures_mean(label, tables, quick, tmp_path):
-    label(tables, "zorble\nquindle\nfraxit\nsnerk", "keywords", settings={"label.threshold": 0.1})
+    label(tables, "circle\nidiot\nhurt\nprizes", "keywords", settings={"label.threshold": 0.1})
     settings = quick | {"labels": str(tmp_path / "out" / "labels.parquet"), "views": ["words"]}
     run = riskweave.run(tables, tmp_path / "a", settings=settings, direct=True)
     evaluation = riskweave.evaluate(

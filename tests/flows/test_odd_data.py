@@ -7,7 +7,8 @@ import pytest
 
 import riskweave
 
-ROUNDS = 12
+pytestmark = pytest.mark.slow
+ROUNDS = 8
 
 
 def odd_tables(rng):

@@ -56,7 +56,7 @@ def test_a_scoring_reports_new_flags_moves_and_drift(job, dataset, tables, tmp_p
     rant = pl.DataFrame(
         {
             "user_id": [calm] * 30 + ["newcomer"],
-            "text": "zorble quindle fraxit glomber snerk wibbet",
+            "text": "My deposit doubled in the gold tier of the circle",
         }
     )
     pl.concat([tables["posts"], rant], how="diagonal").write_parquet(dataset / "posts.parquet")

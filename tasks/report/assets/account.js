@@ -8,6 +8,7 @@ function accountLink(user) {
 function accountTags(account) {
   return [
     account.known_label && tag(`labelled ${account.known_label}`),
+    (account.categories ?? []).map((name) => tag(name, "warn")),
     account.newly_flagged && tag("newly flagged", "warn"),
     account.views_disagree && tag("views disagree", "warn"),
     account.influencer && tag(`influencer ${account.influencer}`),

@@ -1,6 +1,7 @@
 // The tabs. Each draws its charts when it is first shown, since a hidden chart has no width.
 const BASELINES = {
-  model: document.querySelector("header").dataset.method, post_count: "number of posts", words: "TF-IDF of the words",
+  model: document.querySelector("header").dataset.method, starter: "the starter model alone",
+  post_count: "number of posts", words: "TF-IDF of the words",
   profile: "profile alone", peers: "neighbours' labels",
 };
 const column = (rows, key) => rows.map((row) => row[key]);
@@ -13,7 +14,7 @@ function drawThreshold() {
     byId("cut").value = slider.ariaValueText = fixed(at[i]);
     byId("cut-effect").replaceChildren(make("span", {},
       "This flags ", make("b", {}, whole(flagged[i])), " accounts. ",
-      flagged[i] > 0 && ["Expect about ", make("b", {}, whole(wrong)), ` of them (${percent(wrong / flagged[i])}) to be wrong. `],
+      flagged[i] > 0 && DATA.trust && ["Expect about ", make("b", {}, whole(wrong)), ` of them (${percent(wrong / flagged[i])}) to be wrong. `],
       DATA.trust && `It finds ${percent(risky[i] / DATA.trust.labelled[1])} of the accounts labelled risky.`));
     byId("reset-cut").hidden = at[i] === DATA.threshold;
   };

@@ -187,16 +187,14 @@ def test_the_personality_graph_with_a_dictionary_a_knowledge_base_and_spacy(run,
     )
 
 
-def test_synonyms_are_words_of_the_same_planted_topic(tables, tmp_path):
+def test_synonyms_are_words_of_the_same_planted_topic(rng, tmp_path):
+    topics = [[f"{start}{vowel}{end}" for vowel in "aiou" for end in "bdgkmp"] for start in "zvj"]
+    texts = [" ".join(rng.choice(topics[user % 3], 30)) for user in range(150)]
+    posts = pl.DataFrame({"user_id": range(150), "text": texts})
     edges = riskweave.context(
-        tables, tmp_path, settings={"word2vec.epochs": 20, "word2vec.size": 24}, direct=True
+        posts, tmp_path, settings={"word2vec.epochs": 20, "word2vec.size": 24}, direct=True
     ).table("personality_edges")
-    invented = (
-        "zorble quindle fraxit glomber snerk wibbet dravel plonkish murble trazzle "
-        "yarnok blivet skroon fendle grumpet"
-    )
-    invented += " vozzle thrimble klaxo nurdish ombrel prazzy jintle hobrix luffo"
-    names = {f"keyword:{word}" for word in invented.split()}
+    names = {f"keyword:{word}" for word in topics[0]}
     alike = edges[(edges.kind == "synonym") & edges.source.isin(names)].target
     assert len(alike) > 20 and alike.isin(names).mean() > 0.9
 

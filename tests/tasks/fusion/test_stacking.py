@@ -14,8 +14,8 @@ from riskweave.artifacts.models import FusionModel
 from riskweave.tasks.fusion.additive import Additive
 from riskweave.tasks.fusion.base import DEFAULT_FUSION
 from riskweave.tasks.fusion.decision import DecisionParams, decide, tabulate_risks
+from riskweave.tasks.fusion.flags import choose_threshold
 from riskweave.tasks.fusion.neural import HuriFusion, ImmenseFusion
-from riskweave.tasks.fusion.stacking import choose_threshold
 from riskweave.tasks.label.folds import assign_folds
 from riskweave.tasks.numerics.ranking import top_entries
 from riskweave.tasks.views.classifier import Classifier
@@ -120,9 +120,7 @@ def test_location_alone_puts_nobody_over_the_threshold():
         (DecisionParams(review_budget=1), []),  # a tie is not broken at random
     ):
         assert flag(fused, params) == flagged
-    assert (
-        len(flag(replace(fused, without_location=risks[0]), DecisionParams(review_budget=9))) == 5
-    )
+    assert len(flag(replace(fused, lower_risk=risks[0]), DecisionParams(review_budget=9))) == 5
 
 
 def test_top_entries_match_sorting(rng):

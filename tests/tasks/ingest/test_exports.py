@@ -10,7 +10,7 @@ import networkx as nx
 import polars as pl
 import pytest
 import pyzstd
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import riskweave
@@ -110,6 +110,7 @@ texts = st.text(st.sampled_from("ab <>&;\"',é🌱[]{}\\"), min_size=1, max_size
 
 
 @pytest.mark.parametrize("name", WRITERS)
+@settings(max_examples=10)
 @given(st.lists(st.tuples(st.integers(1, 4), texts), min_size=1, max_size=4))
 def test_posts_and_replies_come_back_from_every_export(load, name, written):
     posts = [

@@ -19,7 +19,9 @@ def test_what_is_planted_is_there():
     posts = tables["posts"].join(truth, on="user_id")
     edges = tables["edges"].join(truth, left_on="source", right_on="user_id")
     edges = edges.join(truth, left_on="target", right_on="user_id", suffix="_target")
-    words = dict(posts.group_by("kind").agg(pl.col("text").str.contains("zorble").mean()).rows())
+    words = dict(
+        posts.group_by("kind").agg(pl.col("text").str.contains("circle|idiot|hurt").mean()).rows()
+    )
     friends = dict(edges.group_by("kind").agg((pl.col("label_target") == "risky").mean()).rows())
     assert min(words["risky"], words["borderline"]) > 3 * words["safe"]
     assert friends["risky"] > 3 * max(friends["borderline"], friends["safe"])

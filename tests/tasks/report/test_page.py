@@ -16,6 +16,7 @@ from riskweave.tasks.caching import Run
 from riskweave.tasks.ingest.synthetic import generate_network, write_network
 from riskweave.tasks.report import accounts
 
+pytestmark = pytest.mark.slow
 MARKUP = "</script><script>window.ran=1</script><img src=x onerror='window.ran=1'>[a](http://127.0.0.1:9)<b>%{x}"
 
 
@@ -77,7 +78,7 @@ def test_review_mark_reload_download_and_run_again(open_page, quick, tmp_path):
     expect(page.locator("#cut-effect")).to_contain_text(
         f"flags {len(low):,} accounts. Expect about {wrong:.0f} of"
     )
-    assert page.locator("#ranking .scatterlayer .trace").count() == 6
+    assert page.locator("#ranking .scatterlayer .trace").count() == 7
     visit_every_view(page)
 
     page.click("nav a[href='#queue']")
@@ -142,10 +143,10 @@ def test_markup_and_formulas_stay_text_everywhere_and_no_export_holds_coordinate
     result = riskweave.run(
         data, tmp_path / "out", settings=quick | {"description": MARKUP}, direct=True
     )
-    page, top = open_page(result), result.scores.user_id[0]
+    page, top = open_page(result), result.scores.dropna(subset="score_posts").user_id.iloc[0]
     visit_every_view(page)
     page.click("nav a[href='#queue']")
-    page.locator("#accounts tbody button").first.click()
+    page.locator("#accounts tbody button").get_by_text(top, exact=True).click()
     expect(page.locator("#account h2")).to_have_text(top)
     expect(page.locator("#account")).to_contain_text("violence")
     assert MARKUP in page.locator("#account blockquote").first.inner_text()
@@ -172,7 +173,7 @@ def test_markup_and_formulas_stay_text_everywhere_and_no_export_holds_coordinate
     ):
         assert set(graph.edges) == set(tables["edges"].rows()) and len(graph) == 600
         assert (
-            graph.nodes[top]["risk"] == pytest.approx(result.scores.risk[0])
+            graph.nodes[top]["risk"] == pytest.approx(result.scores.set_index("user_id").risk[top])
             and MARKUP in graph.nodes[top]["community"]
         )
     assert nx.read_graphml(result.out / "personality.graphml")
@@ -196,11 +197,16 @@ def test_without_labels_and_with_too_many_accounts(open_page, quick, tmp_path, m
         {n: tables[n] for n in ("posts", "edges")}, tmp_path, settings=quick, direct=True
     )
     page = open_page(result)
-    expect(page.get_by_text("No labels yet")).to_be_visible()
+    expect(page.locator("#basis")).to_contain_text("the starter model alone")
+    expect(page.locator("#cut-effect")).not_to_contain_text("Expect about")
     visit_every_view(page)
     page.locator("#influencer-table button").first.click()
-    expect(page.locator("#account")).to_contain_text("Latest posts")
-    expect(page.get_by_text("of 400 accounts")).to_be_visible()
+    expect(page.locator("#account")).to_contain_text("influencer 1")
+    expect(page.get_by_text("of 400 accounts: those")).to_be_visible()
+    page = open_page(
+        riskweave.run({"edges": tables["edges"]}, tmp_path / "e", settings=quick, direct=True)
+    )
+    expect(page.get_by_text("No risk scores yet")).to_be_visible()
 
 
 def test_the_pages_of_a_scoring_and_of_evaluations(open_page, tables, quick, tmp_path):
@@ -231,7 +237,7 @@ def test_the_pages_of_a_scoring_and_of_evaluations(open_page, tables, quick, tmp
         direct=True,
     )
     page = open_page(evaluated)
-    expect(page.locator(".js-plotly-plot")).to_have_count(5)
+    expect(page.locator(".js-plotly-plot")).to_have_count(6)
     expect(page.get_by_text("Grid: words.C")).to_be_visible()
     groups = {"edges": tables["edges"], "groups": tables["labels"].rename({"label": "group"})}
     page = open_page(

@@ -106,7 +106,7 @@ def test_pooling_learns_whether_one_post_or_their_share_counts(rng, rule):
     count = np.bincount(author, bad)
     y, x = (count > 0 if rule == "any" else count > posts / 2) * 1, bad[:, None].astype(np.float32)
     bags = gather_posts(author, np.arange(1500))
-    weights, pooling = fit_pooled(x.dot, x.T.dot, 1, np.full(len(x), 19), bags, y, 4)
+    weights, pooling, _ = fit_pooled(x.dot, x.T.dot, 1, np.full(len(x), 19), bags, y, 4)
     assert roc_auc_score(y, pool_posts(x @ weights, bags, pooling.volume)[0]) > 0.98
 
 

@@ -1,0 +1,58 @@
+"""Labels on posts, and the labels of their authors that follow from them."""
+
+import numpy as np
+import polars as pl
+
+from ...artifacts.data import UNKNOWN, PostLabels, Scan
+from ...artifacts.outcomes import InputError, Noted, Skip
+from ..caching import cached_task
+
+
+@cached_task
+def find_labelled_posts(
+    given: pl.DataFrame, posts: Scan, labels: pl.DataFrame | None
+) -> Noted[pl.DataFrame]:
+    """Add each post's author, and the label that the author's posts imply.
+
+    `implied` is risky if one post is, and safe if all their posts are labelled safe. A post is
+    `alone` if its author has no label either way.
+    """
+    if len(torn := given.filter(pl.col("label").n_unique().over("post_id") > 1)):
+        raise InputError(f"post {torn['post_id'][0]!r} is labelled both risky and safe: keep one")
+    written = posts.lazy().select("post_id", "user_id", posts=pl.len().over("user_id"))
+    found = given.join(written.unique().collect(), "post_id").sort(pl.all())
+    lost = given["post_id"].n_unique() - found["post_id"].n_unique()
+    notes = [f"{lost:,} post label(s) set aside: no post has their post_id"] * bool(lost)
+    if found.is_empty():
+        raise Skip(notes[0], *notes)
+    risky = pl.col("label").any().over("user_id")
+    complete = pl.col("post_id").n_unique().over("user_id") == pl.col("posts")
+    found = found.with_columns(implied=pl.when(risky | complete).then(risky)).drop("posts")
+    named = pl.Series(dtype=pl.String) if labels is None else labels["user_id"]
+    alone = pl.col("implied").is_null() & ~pl.col("user_id").is_in(named.implode())
+    return Noted(found.with_columns(alone=alone), notes)
+
+
+@cached_task
+def add_implied_labels(labels: pl.DataFrame | None, labelled_posts: pl.DataFrame) -> pl.DataFrame:
+    """Label the authors of labelled posts. An account's own label or verdict comes first."""
+    implied = labelled_posts.drop_nulls("implied").select(
+        "user_id",
+        label="implied",
+        borderline=False,
+        rule=pl.lit(""),
+        reviewed_at=pl.lit(None, pl.Datetime("us", "UTC")),
+    )
+    both = implied if labels is None else pl.concat([labels, implied], how="diagonal")
+    if both.is_empty():
+        raise Skip("no author has all their posts labelled, and no post is labelled risky")
+    return both.unique("user_id", keep="first").sort("user_id")
+
+
+@cached_task
+def align_post_labels(posts: Scan, labelled_posts: pl.DataFrame) -> PostLabels:
+    keys = ["post_id", "user_id"]
+    rows = posts.lazy().select(keys).collect()
+    rows = rows.join(labelled_posts.unique(keys), keys, "left", maintain_order="left")
+    label = rows["label"].cast(pl.Int8).fill_null(UNKNOWN).to_numpy().astype(np.int8)
+    return PostLabels(label, rows["alone"].fill_null(False).to_numpy())
