@@ -62,12 +62,13 @@ def to_scores(logits: np.ndarray) -> np.ndarray:
     """Turn logits for `OUTPUTS` into the risk, followed by the probabilities of `CATEGORIES`.
 
     Half of the risk is for being offensive and half for attacking someone, so that swearing
-    alone ranks below an attack. Spam is a risk by itself. Its odds are squared for that, since it
+    alone ranks below an attack. Spam is a risk by itself. Odds of it below 1 are squared, since it
     has the fewest examples, and a faint trace of it says little.
     """
     probabilities = expit(logits)
     offensive, attacks, spam = probabilities[:, 0], probabilities[:, 1:-1], probabilities[:, -1]
-    risk = np.maximum((offensive + attacks.max(axis=1)) / 2, expit(2 * logits[:, -1]))
+    surely_spam = expit(logits[:, -1] + np.minimum(logits[:, -1], 0))
+    risk = np.maximum((offensive + attacks.max(axis=1)) / 2, surely_spam)
     return np.column_stack([risk, attacks, spam])
 
 

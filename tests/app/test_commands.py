@@ -13,7 +13,7 @@ from riskweave.tasks.fusion.methods import DETECTORS
 
 def test_every_command_is_a_public_function_whose_help_gives_the_true_defaults():
     functions = {name.replace("_", "-") for name in riskweave.__all__ if name.islower()}
-    assert set(COMMANDS) == functions - {"score-texts"} and METHODS == list(DETECTORS)
+    assert set(COMMANDS) == functions - {"score-texts"} and list(DETECTORS) == METHODS
     checked = 0
     for function in COMMANDS.values():
         for option in map(option_of, parameters_of(function).values()):
