@@ -12,13 +12,13 @@ from ...artifacts import ledger
 from ...artifacts.code import code_fingerprint
 from ...artifacts.codec import FORMAT_VERSION
 from ...artifacts.hashing import hash_file
-from ...artifacts.manifest import listed_files, write_files
+from ...artifacts.manifest import listed_files, own_files, write_files
 from ...artifacts.outcomes import InputError, RiskweaveError
 from ...artifacts.run_record import FAILURE_RECORD, RUN_RECORD, encode_record, read_record
 from ...artifacts.store import Damaged
 from ...tasks.caching import Run
 from ...tasks.caching.replay import Miss
-from .outputs import CRAWLS, identify_data, is_result, outdated_results
+from .outputs import CRAWLS, OUTPUTS, identify_data, is_result, outdated_results
 
 _WHEN_STOPPED = {"waiting": "skipped", "running": "failed"}
 _RETRIES_FOR_FILES = 3
@@ -74,6 +74,8 @@ def _write_results(job: str, out: Path, record: dict[str, Any], files: dict[str,
     data = record["data"]
     outdated = outdated_results(job, out, data) if data else []
     written = sorted(name for name in files if not name.startswith(".."))
+    if job == "evaluate":  # an earlier one's tables would pass for a part of this one
+        outdated += own_files(out).keys() & {*OUTPUTS[job]} - {*written}
     earlier = _result_files(out) - {*written, *outdated}
     record |= {"files": written, "earlier_files": sorted(earlier)}
     write_files(

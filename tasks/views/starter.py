@@ -31,7 +31,7 @@ class Starter(View):
         return kept if kept.skipped() else score_accounts(data)
 
 
-VIEWS["starter"] = Starter("starter", "C", "Harm in their posts, by the starter model")
+VIEWS["starter"] = Starter("starter", "C", "The starter model")
 
 
 def score_accounts(data: Inputs) -> Future[ViewScores]:

@@ -29,6 +29,7 @@ def auc(table):
     return roc_auc_score(table.label_true == "risky", table.risk)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_everyone_is_scored_well_and_repeatably(run, network, method):
     tables, truth = network
@@ -43,6 +44,7 @@ def test_everyone_is_scored_well_and_repeatably(run, network, method):
     assert not result.scores.equals(run(tables, method, seed=1).scores)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_shuffled_labels_leave_nothing_to_learn(run, method):
     tables = generate_network(1500, seed=2, labelled=1)
@@ -51,6 +53,7 @@ def test_shuffled_labels_leave_nothing_to_learn(run, method):
     assert run(tables, method).manifest["held_out"]["roc_auc"] == pytest.approx(0.5, abs=0.06)
 
 
+@pytest.mark.slow
 def test_weave_spares_borderline_users_and_says_that_views_disagree(run):
     tables = generate_network(2000, seed=3)
     truth = tables.pop("truth")
@@ -122,6 +125,7 @@ def test_of_the_users_table_only_the_counts_are_read(run, network):
     assert ranking(followers_count=tell) > 0.95 and ranking(faith=tell) < 0.6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["weave", "immense"])
 def test_a_saved_model_scores_another_network_and_reads_no_label(run, tables, method, tmp_path):
     model, other = run(tables, method).model, generate_network(500, seed=9)

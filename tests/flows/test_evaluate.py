@@ -19,6 +19,7 @@ def evaluate(quick, tmp_path_factory):
     return evaluate
 
 
+@pytest.mark.slow
 def test_all_share_the_folds_and_the_figures_follow_from_the_predictions(
     evaluate, tables, quick, tmp_path
 ):
@@ -38,6 +39,7 @@ def test_all_share_the_folds_and_the_figures_follow_from_the_predictions(
     assert f"{figures.roc_auc:.3f} ±" in result.report.read_text()
 
 
+@pytest.mark.slow
 def test_an_evaluation_has_what_a_paper_needs(quick, tables, tmp_path):
     tables["post_labels"] = tables["posts"].select(
         "post_id", label=pl.col("text").str.contains("circle|idiot")
@@ -63,6 +65,9 @@ def test_an_evaluation_has_what_a_paper_needs(quick, tables, tmp_path):
     assert all(ElementTree.parse(tmp_path / name) for name in ("roc_auc.svg", "label_curve.svg"))
     for text in (result.report.read_text(), (tmp_path / "tables.tex").read_text()):
         assert "600 users" in text and "3 folds" in text and "Label propagation" in text
+
+    riskweave.evaluate(tables, tmp_path, methods="tfidf", baselines="none", direct=True)
+    assert not list(tmp_path.glob("label_curve.*")) and (tmp_path / "tables.tex").exists()
 
 
 def test_a_grid_computes_what_it_shares_once(evaluate, tables):

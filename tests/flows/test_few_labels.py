@@ -59,6 +59,7 @@ def test_posts_alone_give_a_queue_with_its_evidence(run, tables):
     assert scored.scores.equals(result.scores) and scored.table("post_scores").equals(scores)
 
 
+@pytest.mark.slow
 def test_no_number_of_labels_is_a_cliff(run, tables, network):
     labels = tables["labels"].select("user_id", "label").sample(fraction=1, shuffle=True, seed=0)
     risky, safe = labels.filter(label="risky"), labels.filter(label="safe")

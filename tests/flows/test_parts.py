@@ -29,6 +29,7 @@ def assert_same(one, other, table, key):
     assert_frame_equal(first, second, abs_tol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["weave", "immense"])
 def test_parts_change_no_result_while_the_sample_holds_every_labelled_post(
     method, tables, quick, tmp_path
@@ -58,6 +59,7 @@ def test_parts_change_no_result_while_the_sample_holds_every_labelled_post(
     assert_same(whole, cut, "criteria_posts", ["user_id", "criterion"])
 
 
+@pytest.mark.slow
 def test_models_from_a_thinned_sample_judge_busy_users_as_well(quick, tmp_path):
     tables = generate_network(300, seed=2, posts_per_user=40)
     truth, aucs = tables.pop("truth").sort("user_id"), []

@@ -118,6 +118,7 @@ def check(tmp_path):
     return compare
 
 
+@pytest.mark.slow
 def test_run_and_score(check, tmp_path):
     check(riskweave.run, "posts edges labels")
     models = [(tmp_path / name).rename(tmp_path / f"run-{name}") for name in ("base", "reseeded")]

@@ -25,6 +25,7 @@ def job(dataset, quick, tmp_path):
     return job
 
 
+@pytest.mark.slow
 def test_a_retrained_model_becomes_current_only_if_it_is_no_worse(job, tmp_path):
     def current():
         return (tmp_path / "model" / "model.safetensors").read_bytes()

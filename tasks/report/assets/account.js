@@ -54,7 +54,7 @@ function showAccount(account) {
     account.posts && part("Posts that weigh most", account.posts.map((text) => quote(text, account.words)),
       account.words && quiet("Marked words raise the score: ", make("bdi", {}, account.words.join(", ")))),
     account.latest && part("Latest posts", account.latest.map((text) => quote(text))),
-    views.length > 0 && part("What moved the score", pushes),
+    views.length > 1 && part("What moved the score", pushes),
     account.criteria && part("Criteria that their posts match", account.criteria.map((found) => [
       make("p", {}, make("b", {}, found.criterion),
         `: ${whole(found.hits)} hit(s), ${fixed(found.per_1000_words, 1)} per 1,000 words, ${percent(found.rate)} of its phrases`),
@@ -67,7 +67,7 @@ function showAccount(account) {
   ));
   panel.scrollTop = 0;
 
-  if (views.length) {
+  if (views.length > 1) {
     chart(pushes, [{
       type: "bar", orientation: "h", x: views.map(([, push]) => push), hoverinfo: "text", textposition: "none",
       y: views.map(([view]) => plain(DATA.views[view])),
