@@ -181,6 +181,12 @@ def _plan(chosen: dict[Dataset, Forgotten], inventory: Inventory) -> Removal:
 
     runs = list(filter(may_hold, inventory.entries))
     trained = {entry["model"] for entry in runs if entry.get("trained")}
+    # A model that a run without the person also gave, byte for byte, holds nothing of them.
+    trained -= {
+        e["model"]
+        for e in inventory.entries
+        if e.get("trained") and e not in runs and not e.get("withdrawn")
+    }
     runs += [e for e in inventory.entries if e.get("model") in trained and e not in runs]
     ids = {entry["id"] for entry in runs}
 

@@ -16,7 +16,13 @@ from ..artifacts.model_folder import MODEL_FILE, model_files
 from ..artifacts.models import Model
 from ..artifacts.outcomes import InputError
 from ..tasks.caching import Future
-from ..tasks.evaluate.basis import describe_basis, describe_saved_model, describe_starter
+from ..tasks.evaluate.basis import (
+    add_caveat,
+    describe_basis,
+    describe_saved_model,
+    describe_starter,
+)
+from ..tasks.fusion.additive import STARTER
 from ..tasks.fusion.model import read_model
 from ..tasks.report.card import write_card
 from .changes import compare_with_earlier, keep_for_comparison
@@ -53,6 +59,7 @@ def run(dataset: str, out: str, settings: Settings = DEFAULTS) -> Outcome:
     report = build_report(data, results, detection)
 
     parts: dict[str, Future[object]] = {
+        "post scores": results["post_scores"],
         **(detection.views if detection else {"scores": data.tables["labels"]}),
         **{name: results[name] for name in ("communities", "influencers", "criteria")},
     }
@@ -117,14 +124,16 @@ def _deliver(
         raise InputError("; ".join([reason, *facts["notes"]]))
     trust = report.result()["trust"]
     facts |= {"method": data.settings.method, "held_out": trust["held_out"] if trust else {}}
-    facts["basis"] = basis
+    facts["basis"] = add_caveat(basis, facts["notes"] if trust else [])
     return Outcome(facts, files | report_files(data.path, report, files, facts))
 
 
 def _add_model(outcome: Outcome, model: Future[Model], report: Report) -> None:
     described = replace(model.result(), basis=outcome.facts["basis"])
     saved, files = model_files(described), outcome.files
-    outcome.facts |= {"model": hash_bytes(saved[MODEL_FILE]), "trained": True}
+    learned = described.views.keys() - {STARTER} or described.learned.keys() - {STARTER}
+    trained = bool(learned) or files["scores.parquet"]["known_label"].count() > 0
+    outcome.facts |= {"model": hash_bytes(saved[MODEL_FILE]), "trained": trained}
     members = files.get("communities.parquet")
     saved["README.md"] = write_card(
         report.result(), files["scores.parquet"], members, outcome.facts

@@ -12,6 +12,7 @@ from ..artifacts.home import is_temporary
 from ..artifacts.outcomes import InputError
 from ..tasks.caching import Future, current_run, gather
 from ..tasks.communities.params import GROUP_METHODS
+from ..tasks.evaluate.basis import add_caveat
 from ..tasks.evaluate.metrics import KEYS, measure_folds, summarise_folds
 from ..tasks.evaluate.predictions import compare, gather_predictions, predict_fold
 from ..tasks.evaluate.splits import (
@@ -81,7 +82,7 @@ def _evaluate_risk(dataset: str, settings: Settings) -> Outcome:
     )
     facts = {
         "description": settings.description,
-        "about": _describe_data(dataset, folds, settings),
+        "about": add_caveat(_describe_data(dataset, folds, settings), notes),
         "methods": {c.method: c.chosen_method().description for _, c in configurations},
         "task": "risk",
         "protocol": protocol,

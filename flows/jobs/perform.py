@@ -74,8 +74,9 @@ def _write_results(job: str, out: Path, record: dict[str, Any], files: dict[str,
     data = record["data"]
     outdated = outdated_results(job, out, data) if data else []
     written = sorted(name for name in files if not name.startswith(".."))
-    if job == "evaluate":  # an earlier one's tables would pass for a part of this one
-        outdated += own_files(out).keys() & {*OUTPUTS[job]} - {*written}
+    # These would pass for a part of this job's results.
+    optional = OUTPUTS[job] if job == "evaluate" else {"post_scores.parquet"} & {*OUTPUTS[job]}
+    outdated += own_files(out).keys() & {*optional} - {*written}
     earlier = _result_files(out) - {*written, *outdated}
     record |= {"files": written, "earlier_files": sorted(earlier)}
     write_files(

@@ -59,5 +59,11 @@ def describe_saved_model(model: Model) -> str:
     return f"These scores come from a saved model, and were not measured on this data. {earlier}"
 
 
+def add_caveat(text: str, notes: list[str]) -> str:
+    """Add that the figures are against labels made by rule, if a note says so."""
+    rules = [f"The {note}." for note in notes if note.startswith("labels were made by rule")]
+    return " ".join([text, *rules[:1]])
+
+
 def _known_quality(params: StarterParams) -> str:
     return describe_quality(Path(params.model) if params.model else None)

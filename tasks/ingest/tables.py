@@ -34,7 +34,7 @@ from .tidy import (
 
 Parts = dict[str, pl.DataFrame]
 """Tables by where they come from: ``posts``, ``exported_posts``, ``verdicts``."""
-_NO_LABELS = ": add one with user_id and label (risky or safe), or see `riskweave label --help`"
+_NO_LABELS = ": add one with user_id and label (risky or safe), or make one with `riskweave label`"
 
 
 @cached_task

@@ -20,6 +20,8 @@ def find_labelled_posts(
     if len(torn := given.filter(pl.col("label").n_unique().over("post_id") > 1)):
         raise InputError(f"post {torn['post_id'][0]!r} is labelled both risky and safe: keep one")
     written = posts.lazy().select("post_id", "user_id", posts=pl.len().over("user_id"))
+    names = pl.col("category").str.replace_all(r"\s*[;|]\s*", ";").str.replace_all(r"[\s_-]+", "_")
+    given = given.with_columns(names.str.split(";")).explode("category").fill_null("").unique()
     found = given.join(written.unique().collect(), "post_id").sort(pl.all())
     lost = given["post_id"].n_unique() - found["post_id"].n_unique()
     notes = [f"{lost:,} post label(s) set aside: no post has their post_id"] * bool(lost)

@@ -46,7 +46,6 @@ def write_card(
         "## Data",
         ", ".join(f"{n:,} {name}" for name, n in report["counts"].items())
         + f". Labels: {(known == 'risky').sum():,} risky, {(known == 'safe').sum():,} safe.",
-        *(as_markdown(n) for n in facts["notes"] if n.startswith("labels were made by rule")),
         "## Method",
         f"`{facts['method']}`, with the views {', '.join(views)}, flags from a "
         f"risk of {threshold:.3f}. "

@@ -22,6 +22,7 @@ _STYLED = r"[ɢɪɴʀʏʙʜʟᴀ-ᴢꜰꜱ🅐-🅩🅰-🆉]"
 def normalise(texts: pl.Series) -> pl.Series:
     """Lower-case the texts, undo disguises, and reduce links and mentions to fixed words."""
     texts = _rewrite(texts.fill_null(""), r"&(#\d{1,7}|[a-z]{2,6});", html.unescape)
+    texts = _rewrite(texts, r"#\w*[a-z][A-Z]", _split_hashtags)
     texts = (
         texts.str.replace_all(_INVISIBLE, "")
         .str.normalize("NFKC")
@@ -56,6 +57,11 @@ def _styled_letters() -> dict[int, str]:
     codes = [*range(0x250, 0x2B0), *range(0x1D00, 0x1D23), 0xA730, 0xA731, *range(0x1F150, 0x1F18A)]
     matches = {code: named.fullmatch(unicodedata.name(chr(code), "")) for code in codes}
     return {code: match[1].lower() for code, match in matches.items() if match}
+
+
+def _split_hashtags(text: str) -> str:
+    """``#IWillWin`` gives ``#I Will Win``."""
+    return re.sub(r"#\w+", lambda tag: re.sub(r"(?<=[A-Za-z])(?=[A-Z][a-z])", " ", tag[0]), text)
 
 
 def _unmix_scripts(text: str) -> str:

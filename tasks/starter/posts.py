@@ -45,7 +45,7 @@ def predict_posts(
 def look_up_scores(some: pl.DataFrame, posts: Scan, scores: pl.DataFrame) -> pl.DataFrame:
     """The `scores` of `some` of the `posts`."""
     key = pl.struct("user_id", "text").hash().alias("key")
-    known = posts.lazy().select(key).collect().hstack(scores).unique("key")
+    known = posts.lazy().select(key).collect().hstack(scores).unique("key", keep="first")
     return some.select(key).join(known, "key", "left", maintain_order="left").drop("key")
 
 
@@ -82,18 +82,19 @@ def to_log_odds(scores: pl.DataFrame) -> np.ndarray:
 
 
 def _measure_repetition(posts: pl.DataFrame) -> np.ndarray:
-    """The odds are even at five copies, if the author posts nothing else.
+    """A risk for the first copy of a text: even odds at five, if its author posts nothing else.
 
     Copies may differ in case, numbers, punctuation, links and mentions. Reposts do not count.
     """
-    text = pl.col("text")
+    text, first = pl.col("text"), pl.struct("user_id", "key").is_first_distinct()
     letters = text.str.to_lowercase().str.replace_all(r"https?://\S+|@\w+|[\W\d_]+", "")
     counts = posts.select(
         "user_id",
         key=letters.hash(),
         long=(letters.str.len_bytes() >= _SHORTEST_REPEAT) & ~text.str.contains(REPOST),
     ).select(
-        copies=pl.len().over("user_id", "key") * pl.col("long"), posts=pl.len().over("user_id")
+        copies=pl.len().over("user_id", "key") * (pl.col("long") & first),
+        posts=pl.len().over("user_id"),
     )
     copies, total = counts.to_numpy().T.clip(1)
     risk = expit(2 * np.log(np.maximum(copies - 1, 1) / 4) + np.log(copies / total))

@@ -4,17 +4,22 @@ The fast model scores every window of a post. An encoder scores again each windo
 plainly harmless, or whose words the fast model does not know. A post gets its windows' maximum.
 """
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from scipy.special import expit
 
 from .lexicon import UNKNOWN
 from .model import CATEGORIES, StarterModel, load_model, to_scores
 from .reading import Chunk, Texts, as_series, read_chunks
+from .words import hash_words
 
 COLUMNS = ["risk", *CATEGORIES]
 _ENCODER_SHARE = 0.75  # of the logits; the fast model, which has read more posts, has the rest
+_THREAT = COLUMNS.index("threat")  # among the logits too
+_SUSPECT_THREAT, _SURE_THREAT, _IMPOSSIBLE = 0.1, 0.5, -30
 _MOST_REMEMBERED = 500_000
 
 
@@ -55,6 +60,23 @@ def score_quickly(texts: pl.Series, folder: Path | None) -> np.ndarray:
 
 
 def _score_windows(
+    chunk: Chunk, model: StarterModel, harmless_below: float, known: dict[str, np.ndarray]
+) -> np.ndarray:
+    """A sentence that may be a threat is scored alone too, as harmless ones beside it hide it."""
+    scores = _ask_encoders(chunk, model, harmless_below, known)
+    sentences, window = chunk.windows.sentences()
+    logits = model.fast.predict(hash_words(sentences))
+    suspect = (np.bincount(window)[window] > 1) & (expit(logits[:, _THREAT]) >= _SUSPECT_THREAT)
+    languages = np.where(suspect, chunk.languages[window], 0)
+    logits[~suspect] = _IMPOSSIBLE
+    pieces = replace(chunk, windows=sentences, languages=languages, logits=logits)
+    alone = _ask_encoders(pieces, model, 1e-6, known)
+    threats = alone[:, _THREAT] >= _SURE_THREAT
+    np.maximum.at(scores, window[threats], alone[threats])
+    return scores
+
+
+def _ask_encoders(
     chunk: Chunk, model: StarterModel, harmless_below: float, known: dict[str, np.ndarray]
 ) -> np.ndarray:
     """`known` remembers the encoders' logits, since spam and reposts repeat."""

@@ -19,6 +19,8 @@ from .cross_fitting import load_view
 from .pooling import gather_posts, pool_posts
 
 _POWER = 1.5
+# No number of other posts excuses a plainly harmful one, so only this many of them are counted.
+_PLAINLY_HARMFUL, _MOST_COUNTED = 0.9, 10
 
 
 class Starter(View):
@@ -44,8 +46,10 @@ def pool_post_scores(posts: Scan, scores: pl.DataFrame, users: pl.Series) -> Vie
     author = positions(posts.lazy().select("user_id").collect().to_series(), users)
     bags = gather_posts(author, rows := np.unique(author))
     log_odds = pool_posts(_POWER * to_log_odds(scores)[:, 0], bags, 0)[0] / _POWER
+    plain = np.bincount(bags.owner, scores["risk"].to_numpy() >= _PLAINLY_HARMFUL) > 0
+    counted = np.where(plain, np.minimum(bags.total, _MOST_COUNTED), bags.total)
     outputs = np.full((len(users), 3), np.nan, np.float32)
-    outputs[rows] = np.column_stack([expit(log_odds), log_odds, np.log(bags.total)])
+    outputs[rows] = np.column_stack([expit(log_odds), log_odds, np.log(counted)])
     return ViewScores(True, outputs)
 
 

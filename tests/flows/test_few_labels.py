@@ -34,6 +34,7 @@ def test_posts_alone_give_a_queue_with_its_evidence(run, tables):
         f"Day {'x' * (n % 20)} at the library with {n} books and a {chr(97 + n // 20)}"
         for n in range(300)
     ]
+    more["busy threat"] = [*more["busy"], "I am going to find you and kill you"]
     rows = [(user, text) for user, texts in more.items() for text in texts]
     posts = pl.concat(
         [tables["posts"], pl.DataFrame(rows, ["user_id", "text"], orient="row")], how="diagonal"
@@ -43,7 +44,7 @@ def test_posts_alone_give_a_queue_with_its_evidence(run, tables):
         result.scores.set_index("user_id").label,
         result.table("evidence").set_index("user_id"),
     )
-    assert flags[list(more)].tolist() == ["risky", "risky", "safe"]
+    assert flags[list(more)].tolist() == ["risky", "risky", "safe", "risky"]
     assert INSULT in evidence.posts["rude"][0]["text"][:600] and "idiot" in evidence.words["rude"]
     assert (
         "harassment" in evidence.categories["rude"] and "repetition" in evidence.categories["bot"]
@@ -129,6 +130,19 @@ def test_a_labels_file_replaces_the_post_labels_too(dataset, tables, post_labels
     assert result.scores.known_label.count() == 2
 
 
+def test_forgetting_spares_other_datasets_with_the_same_untrained_model(home, tmp_path):
+    for name in "ab":
+        posts = pl.DataFrame({"user_id": [f"{name}1", f"{name}2"], "text": "hello there"})
+        riskweave.run(posts, tmp_path / name, direct=True)
+    riskweave.score(posts, tmp_path / "a" / "model", tmp_path / "c", direct=True)
+    riskweave.forget("a1")
+    assert [(tmp_path / name / "scores.parquet").exists() for name in "abc"] == [False, True, True]
+    assert (
+        len(riskweave.score(posts, tmp_path / "b" / "model", tmp_path / "c", direct=True).scores)
+        == 2
+    )
+
+
 def test_an_unknown_language_is_named_and_the_rule_labels(run, tables, tmp_path):
     finnish = pl.DataFrame(
         {"user_id": ["a", "b"], "text": "Huomenna lähdemme järvelle kalastamaan"}
@@ -140,3 +154,5 @@ def test_an_unknown_language_is_named_and_the_rule_labels(run, tables, tmp_path)
     assert set(labels.user_id[labels.label == "risky"]) == set(
         result.scores.query("label == 'risky'").user_id
     )
+    basis = run(tables["posts"], labels=labels).summary["basis"]
+    assert "made by rule (starter)" in basis

@@ -66,6 +66,13 @@ def test_a_long_post_is_read_to_its_end():
     assert risks(FILLER * 200 + INSULT) > 0.5 > 0.2 > risks(FILLER * 200)
 
 
+def test_harmless_sentences_and_a_hashtag_do_not_hide_a_threat():
+    threat = HARMFUL["threat"]
+    assert (
+        risks(f"{threat}. {FILLER * 2}", f"{FILLER}{threat}! {FILLER}", "#IWillKillYou").min() > 0.6
+    )
+
+
 def test_a_score_does_not_depend_on_the_other_posts(rng, encode_each_text_once, monkeypatch):
     monkeypatch.setattr(Encoder, "predict", encode_each_text_once)
     words = " ".join([*HARMFUL.values(), *HARMLESS, "ein Idiot 你好"]).split()
