@@ -11,8 +11,13 @@ import psutil
 
 from riskweave.tasks.ingest.synthetic import generate_network
 
-SMALL = ["--folds", "3", "--set", "views=['words', 'peers']"]
-QUICK = 'folds = 3\nviews = ["words"]\ninfluence.simulations = 100\nword2vec.epochs = 1\n'
+SMALL = ["--set=starter.enabled=false", "--folds", "3", "--set", "views=['words', 'peers']"]
+QUICK = """starter.enabled = false
+folds = 3
+views = ["words"]
+influence.simulations = 100
+word2vec.epochs = 1
+"""
 MARK = "-private"
 
 

@@ -115,7 +115,13 @@ def test_the_cache_reruns_exactly_what_a_change_touches(command, dataset, states
     labels = pl.read_parquet(dataset / "labels.parquet")
     labels.head(-20).write_parquet(dataset / "labels.parquet")
     fits = {name for name in everything if name.startswith("fit_")}
-    from_labels = {"read_labels", "find_spellings", "assign_folds", "find_label_copies"}
+    from_labels = {
+        "require_both_labels",
+        "read_labels",
+        "find_spellings",
+        "assign_folds",
+        "find_label_copies",
+    }
     assert fits < rerun() <= from_labels | {"apply_words", "gather_words"} | fits | from_fusion
 
     code = package / "tasks" / "views" / "peers.py"
