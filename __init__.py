@@ -14,6 +14,7 @@ from .app.api import (
     train_starter,
 )
 from .app.result import Result
+from .app.reviewing import review, reviewer
 from .app.texts import score_texts
 from .app.upkeep import check, export, forget, prune, serve
 from .app.views import View
@@ -36,6 +37,8 @@ __all__ = [
     "label",
     "prune",
     "rerun",
+    "review",
+    "reviewer",
     "run",
     "score",
     "score_texts",

@@ -64,7 +64,7 @@ def score(
 ) -> Result:
     """Score users with a saved model, or with the starter model alone.
 
-    Nothing is trained, and no label is read.
+    Nothing is trained, and no label reaches a score.
     """
     return _launch(score, locals())
 

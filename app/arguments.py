@@ -8,16 +8,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NoReturn
 
-from . import api, upkeep
+from . import api, reviewing, upkeep
 from .options import Option, accepts, option_of, parameters_of
 
 COMMANDS: dict[str, Callable[..., Any]] = {
     name.replace("_", "-"): function
-    for module in (api, upkeep)
+    for module in (api, reviewing, upkeep)
     for name, function in vars(module).items()
     if not name.startswith("_") and getattr(function, "__module__", "") == module.__name__
 }
-"""Every public function of those two modules is a command."""
+"""Every public function of those modules is a command."""
 
 
 class _Parser(argparse.ArgumentParser):

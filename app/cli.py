@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 from ..artifacts.outcomes import InputError, RiskweaveError
 from ..tasks.numerics.memory import PROMPT_RETURN
 from .arguments import COMMANDS, build_parser
+from .options import parameters_of
 from .progress import show_progress
 from .result import Result
 from .summary import format_text, printable
@@ -21,16 +22,19 @@ def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     command, as_json = options.pop("command"), options.pop("json")
+    bar = ExitStack()
     status, message, resumes = 0, "", "quiet" in options
     summary: dict[str, Any] = {"command": command, "state": "completed"}
 
     def say(text: str) -> None:
-        """`serve` speaks while it runs. With --json, standard output is for the summary alone."""
+        """Servers speak while they run. With --json, standard output is for the summary alone."""
+        bar.close()
         summary.setdefault("lines", []).append(text)
         print(printable(text), file=sys.stderr if as_json else sys.stdout, flush=True)
 
     try:
-        facts, text = _execute(command, options | ({"say": say} if command == "serve" else {}))
+        speaks = "say" in parameters_of(COMMANDS[command])
+        facts, text = _execute(command, options | ({"say": say} if speaks else {}), bar)
         if as_json or text:
             print(json.dumps(summary | facts) if as_json else printable(text), flush=True)
     except KeyboardInterrupt:
@@ -50,7 +54,7 @@ def main() -> NoReturn:
     os._exit(status)
 
 
-def _execute(command: str, options: dict[str, Any]) -> tuple[dict[str, Any], str]:
+def _execute(command: str, options: dict[str, Any], bar: ExitStack) -> tuple[dict[str, Any], str]:
     """Run the command, and return its summary as values and as text."""
     if "settings" in options:
         from ..flows.jobs.overrides import read_settings
@@ -61,9 +65,9 @@ def _execute(command: str, options: dict[str, Any]) -> tuple[dict[str, Any], str
     if "grid" in options:
         options["grid"] = dict(options["grid"])
     verbose = options.pop("verbose", False)
-    with ExitStack() as stack:
+    with bar:
         if not options.pop("quiet", True):
-            options["progress"] = stack.enter_context(show_progress(verbose))
+            options["progress"] = bar.enter_context(show_progress(verbose))
         returned = COMMANDS[command](**options)
     if isinstance(returned, Result):
         summary = returned.summary

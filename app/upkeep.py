@@ -9,7 +9,7 @@ from ..artifacts.files import absolute
 from . import options as shared
 from .options import Data, DryRun, Location, Option, Tables, split_arguments
 
-_FORMATS = ["csv", "gexf", "graphml", "ozone"]
+_FORMATS = ["csv", "gexf", "graphml", "ozone", "log"]
 
 
 def check(
@@ -38,7 +38,7 @@ def check(
 def export(
     out: Annotated[Location, Option("a run's output folder")],
     formats: Annotated[
-        Sequence[str], Option("by default all but ozone", flag="--format", choices=_FORMATS)
+        Sequence[str], Option("by default all but ozone and log", flag="--format", choices=_FORMATS)
     ] = ("csv", "gexf", "graphml"),
     *,
     data: Annotated[

@@ -11,6 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import review
 import stages
 import starter
 from scale import ScaleBench
@@ -27,19 +28,16 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.environ["RISKWEAVE_HOME"] = f"{folder}/home"
         data, work = Path(sys.argv[1]).resolve(), Path(folder)
-        bench = ScaleBench(data, work)
         every = re.findall(_TABLE.format(r"\w+"), CARD.read_text() + PAGE.read_text())
         for wanted in sys.argv[2:] or [name for _, name in every]:
             name, _, only = wanted.partition(":")
             lines = []
             if name == "stages":
                 rows = stages.table(data, work, only)
+            elif own := getattr(starter, name, None) or getattr(review, name, None):
+                rows = own(data, work)
             else:
-                rows = (
-                    getattr(starter, name)(data, work)
-                    if name in _STARTER
-                    else getattr(bench, name)()
-                )
+                rows = getattr(ScaleBench(data, work), name)()
             for row in rows:
                 lines.append(
                     f"| {' | '.join(map(str, row))} |" + f"\n|{' --- |' * len(row)}" * (not lines)

@@ -13,6 +13,7 @@ from ..artifacts.model_folder import MODEL_FILE
 from ..artifacts.outcomes import InputError, RiskweaveError
 from ..artifacts.run_record import FAILURE_RECORD, RUN_RECORD
 from ..artifacts.store import Store
+from ..artifacts.verdict_log import NotSaved, VerdictLog
 from ..tasks.crawl.journal import open_journal
 from ..tasks.ingest.forgotten import Forgotten, find_secrets, load_forgotten
 from ..tasks.ingest.traces import People, without_person
@@ -33,6 +34,7 @@ class Removal:
     folders: list[Folder]
     models: list[Path]
     crawls: list[Path]
+    logs: dict[Path, Forgotten]
     objects: set[str]
     results: set[str]
 
@@ -213,7 +215,12 @@ def _plan(chosen: dict[Dataset, Forgotten], inventory: Inventory) -> Removal:
         objects = store.listing("objects").keys() - {d for key in kept for d in store.digests(key)}
         results = store.listing("results").keys() - kept
     folders, crawls = filter(is_affected, inventory.folders), people.keys() & inventory.crawls
-    return Removal(people, runs, list(folders), models, sorted(crawls), objects, results)
+    logs = {
+        log: people[place.datasets[0]]
+        for log, place in inventory.logs.items()
+        if place.datasets[0] in people and VerdictLog(log).read()
+    }
+    return Removal(people, runs, list(folders), models, sorted(crawls), logs, objects, results)
 
 
 def _describe(removal: Removal) -> list[str]:
@@ -225,6 +232,7 @@ def _describe(removal: Removal) -> list[str]:
         *(f"the user's rows in {folder.path / name}" for folder in rows for name in folder.files),
         *(f"the model in {path}" for path in removal.models),
         *(f"the user in the crawl in {path}" for path in removal.crawls),
+        *(f"any verdicts on the user, and their name in notes, in {path}" for path in removal.logs),
     ]
 
 
@@ -257,6 +265,11 @@ def _erase(removal: Removal, inventory: Inventory) -> tuple[list[str], list[str]
             changed += _remove(folder.path, folder.files)
     for path in removal.crawls:
         changed += _clear_crawl(path, removal.people[path])
+    for path, person in removal.logs.items():
+        try:
+            VerdictLog(path).forget(person.has, person.scrub)
+        except NotSaved as error:
+            left.append(str(error))
     for path in inventory.paths:
         remove_files(path, [])  # the drafts of killed runs
     clear_temporary()

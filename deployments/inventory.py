@@ -18,6 +18,7 @@ from ..artifacts.outcomes import RiskweaveError
 from ..artifacts.run_record import FAILURE_RECORD, RUN_RECORD, read_record
 from ..artifacts.store import Ref, Store
 from ..artifacts.unlisted import UNKNOWN_DATA
+from ..artifacts.verdict_log import VerdictLog, find_logs, log_among_results
 from ..flows.ingest import ingest
 from ..flows.jobs.outputs import CRAWL_TABLES
 from ..flows.jobs.overrides import change_settings, settle_settings
@@ -72,6 +73,11 @@ class Inventory:
             for dataset, settings in self._settings.items()
         ]
         self.paths = self._find_folders(folders)
+        self.logs = {
+            log: Place((dataset,), self._index(_read_log(log)))
+            for dataset, settings in self._settings.items()
+            for log in self._find_logs(dataset, settings)
+        }
         self.folders = [found for path in self.paths for found in self._search_folder(path)]
 
     def places(self) -> list[Place]:
@@ -81,6 +87,7 @@ class Inventory:
         killed = sorted(self.entries, key=lambda entry: "state" in entry)
         datasets = (*(dataset_of(entry) for entry in killed), Path(self.store.url))
         places = [*self.sources, *self.crawls.values(), *self.runs.values(), *self.folders]
+        places += self.logs.values()
         return [*places, Place(datasets, left)]
 
     def same_data(self) -> dict[Path, frozenset[Path]]:
@@ -128,6 +135,11 @@ class Inventory:
         trees = {*named, *filter(None, map(_served_folder, self.entries))}
         found = outs | trees | {path.parent for tree in trees for path in tree.rglob(MANIFEST)}
         return sorted(filter(Path.is_dir, found | {folder / "model" for folder in found}))
+
+    def _find_logs(self, dataset: Path, settings: Settings) -> list[Path]:
+        named = [log_among_results(dataset, out) for out in self.paths]
+        named += [Path(settings.verdict_log)] if settings.verdict_log else []
+        return [*find_logs(dataset), *filter(Path.is_file, named)]
 
     def _search_folder(self, path: Path) -> Iterator[Folder]:
         names, record = listed_files(path), read_record(path)
@@ -192,6 +204,11 @@ def _read_journal(folder: Path) -> Iterator[pl.DataFrame]:
     with suppress(RiskweaveError), open_journal(folder) as journal:
         return iter(journal.everyone())
     return iter(())
+
+
+def _read_log(path: Path) -> Iterator[pl.DataFrame]:
+    rows = [(entry.user_id, entry.note) for entry in VerdictLog(path).read()]
+    yield pl.DataFrame(rows, {"user_id": pl.String, "text": pl.String}, orient="row")
 
 
 def _read_results(folder: Path, names: list[str]) -> Iterator[pl.DataFrame]:

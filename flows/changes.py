@@ -9,6 +9,7 @@ from ..artifacts.run_record import read_record
 from ..tasks.caching import Future, gather
 from ..tasks.fusion.changes import (
     list_changes,
+    list_gone,
     make_baseline,
     measure_drift,
     profile_inputs,
@@ -38,8 +39,10 @@ def compare_with_earlier(results: Results, settings: Settings, model: str) -> Re
     if not settings.since:
         return {}
     folder = Path(settings.since)
+    earlier = _earlier(folder, settings)
     compared = {
-        "changes": list_changes.submit(results["scores"], _earlier(folder, settings), model)
+        "changes": list_changes.submit(results["scores"], earlier, model),
+        "gone": list_gone.submit(results["scores"], earlier),
     }
     if (profile := folder / "profile.parquet").is_file():
         compared["drift"] = measure_drift.submit(results["profile"], read_profile.submit(profile))

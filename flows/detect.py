@@ -31,6 +31,7 @@ from .context import personality_files, personality_graph, rate_context
 from .dataset import Dataset, open_dataset
 from .evidence import explain_scores
 from .influence import find_influencers, follow_risk
+from .ingest import find_fault_in_labels
 from .jobs.decorator import flow
 from .jobs.overrides import change_settings
 from .jobs.perform import Outcome
@@ -82,7 +83,7 @@ def score(
 ) -> Outcome:
     """Score everyone with a saved model, or with the starter model alone.
 
-    No label reaches a score. Labels are read only to keep a review budget for other accounts.
+    No label reaches a score. Labels are only shown, and keep a review budget for other accounts.
     """
     if model:
         saved, name = read_model.submit(Path(model)), hash_file(Path(model))
@@ -90,7 +91,8 @@ def score(
         settings = change_settings(settings, {"method": "weave", "views": [], "aspects": "CRS"})
         saved = _untrained_model(open_dataset(dataset, settings, labels=False))
         name = "starter"
-    data = open_dataset(dataset, settings, bool(settings.decision.review_budget), saved)
+    unreadable = "" if settings.decision.review_budget else find_fault_in_labels(dataset, settings)
+    data = open_dataset(dataset, settings, not unreadable, saved)
     post_scores, detection = score_each_post(data), apply(data, saved)
     results = explain_scores(detection) | keep_for_comparison(detection, name, reported=True)
     results |= compare_with_earlier(results, settings, name) | {"post_scores": post_scores}
@@ -99,6 +101,7 @@ def score(
     basis = describe_saved_model(saved.result()) if model else describe_starter(settings.starter)
     outcome = _deliver(data, detection.views, results, report, basis)
     outcome.facts["model"] = name
+    outcome.facts["notes"] += [f"the report shows no labels: {unreadable}"] * bool(unreadable)
     return outcome
 
 

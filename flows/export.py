@@ -4,12 +4,16 @@ from pathlib import Path
 
 import polars as pl
 
+from ..artifacts.decisions import decide
 from ..artifacts.manifest import check_files, listed_files, own_files, write_files
 from ..artifacts.outcomes import InputError
 from ..artifacts.params import upgrade_settings
 from ..artifacts.run_record import RUN_RECORD, encode_record, read_record
 from ..artifacts.unlisted import UNKNOWN_DATA
+from ..artifacts.verdict_log import VerdictLog
 from ..tasks.caching import Run
+from ..tasks.ingest.forgotten import find_secrets, load_forgotten
+from ..tasks.ingest.traces import without_person
 from ..tasks.report.exports import (
     describe_nodes,
     find_confirmed_accounts,
@@ -19,9 +23,11 @@ from ..tasks.report.exports import (
     write_subject_list,
 )
 from ..tasks.report.graphs import write_gexf, write_graphml
+from ..tasks.review.tables import tabulate_log
 from .dataset import Dataset, open_dataset
+from .ingest import list_logs
 from .jobs.outputs import identify_data, is_result, refuse_inputs
-from .jobs.overrides import change_settings
+from .jobs.overrides import change_settings, with_log_among_results
 from .settings import Settings
 
 _GRAPHS = {"gexf": write_gexf, "graphml": write_graphml}
@@ -40,9 +46,9 @@ def export(
     """Write the exports beside the results, and return a line about each file."""
     if not (record := read_record(out)):
         raise InputError(f"{out} has no {RUN_RECORD}: give the output folder of a run")
-    if unknown := set(formats) - {"csv", "ozone", *_GRAPHS}:
+    if unknown := set(formats) - {"csv", "ozone", "log", *_GRAPHS}:
         raise InputError(
-            f"there is no format {min(unknown)!r}: choose from csv, gexf, graphml, ozone"
+            f"there is no format {min(unknown)!r}: choose from csv, gexf, graphml, ozone, log"
         )
     data, tables, notes = _read_results(out)
     files = _spreadsheets(tables) if "csv" in formats else {}
@@ -51,6 +57,10 @@ def export(
     if set(formats) - {"csv"}:
         dataset, settings = _find_dataset(out, dataset, data if graphs else "", verdicts)
         refuse_inputs(out, [*files, *graphs], Path(dataset), settings)
+        if "log" in formats:
+            files["review_log.csv"] = _tabulate_logs(Path(dataset), settings)
+    if set(formats) - {"csv", "log"}:
+        assert dataset
         with Run().active():
             opened = open_dataset(dataset, settings)
             if graphs:
@@ -89,6 +99,7 @@ def _find_dataset(
         )
     more = {"verdicts": verdicts} if verdicts else {}
     settings = change_settings(Settings(), upgrade_settings(given["settings"]), more)
+    settings = with_log_among_results(settings, Path(dataset), out)
     if fingerprint and identify_data(Path(dataset), settings) != fingerprint:
         raise InputError(
             f"{dataset} is not the data that the results in {out} were computed from, so a "
@@ -112,6 +123,23 @@ def _read_results(out: Path) -> tuple[str, dict[str, pl.DataFrame], list[str]]:
         else:
             tables[name.removesuffix(".parquet")] = pl.read_parquet((out / name).read_bytes())
     return data, tables, notes
+
+
+def _tabulate_logs(dataset: Path, settings: Settings) -> bytes:
+    if not (logs := list_logs(dataset, settings)):
+        raise InputError(f"{dataset} has no verdict log: `riskweave review` keeps one")
+    tables = [tabulate_log(decide(VerdictLog(path).read())) for path in logs]
+    table = pl.concat(tables).unique(maintain_order=True)
+    if secrets := find_secrets(dataset, settings.data.pseudonymise):
+        key = load_forgotten(secrets)
+        table = without_person(table, key)
+        if settings.data.pseudonymise:
+            ids = (key.pseudonyms(table[name].replace("", None)) for name in ("user_id", "post_id"))
+            hide = key.scrubber([], everyone=True, language="en")
+            table = table.with_columns(
+                *ids, note=pl.Series(map(hide, table["note"]), dtype=pl.String)
+            )
+    return write_safe_csv(table)
 
 
 def _spreadsheets(tables: dict[str, pl.DataFrame]) -> dict[str, bytes]:

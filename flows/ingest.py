@@ -1,12 +1,17 @@
 """Ingest:  files, exports, verdicts ─ one spelling per user ─ one table each ─ implied edges."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
 
+from ..artifacts.files import check_exists
+from ..artifacts.outcomes import InputError, Skip
+from ..artifacts.verdict_log import VerdictLog, find_logs
 from ..tasks.caching import Future, gather
-from ..tasks.ingest.discover import check_file, find_sources
+from ..tasks.ingest.discover import Sources, check_file, find_sources
 from ..tasks.ingest.forgotten import find_secrets
+from ..tasks.ingest.logged import LOGGED, read_logs
 from ..tasks.ingest.schema import LABEL_TABLES, TABLES
 from ..tasks.ingest.spellings import find_spellings, table_of
 from ..tasks.ingest.tables import (
@@ -20,7 +25,7 @@ from ..tasks.ingest.tables import (
 )
 from ..tasks.ingest.ties import add_ties
 from ..tasks.inputs.parts import Tables
-from ..tasks.label.posts import add_implied_labels, find_labelled_posts
+from ..tasks.label.posts import add_implied_labels, check_post_labels, find_labelled_posts
 from ..tasks.text.stems import LANGUAGES
 from .settings import Settings
 
@@ -32,15 +37,44 @@ def ingest(
 
     `posts` are some of the dataset's posts. If given, no edge comes from any other post.
     """
-    parts = _read_parts(Path(dataset), settings, labels)
+    logs = list_logs(Path(dataset), settings) if labels else []
+    return join_parts(read_parts(Path(dataset), settings, labels, logs), settings, labels, posts)
+
+
+def list_logs(dataset: Path, settings: Settings) -> list[Path]:
+    """The review app's verdict logs."""
+    named = [check_exists(settings.verdict_log)] if settings.verdict_log else []
+    return list(dict.fromkeys([*find_logs(dataset), *named]))
+
+
+def find_fault_in_labels(dataset: str, settings: Settings) -> str:
+    """Why the labels cannot be read, if so. A job that only shows them goes on without."""
+    try:
+        files = _find_files(find_sources(Path(dataset), settings.data), settings)
+        parts = []
+        for name in filter(files.__contains__, ("labels", "verdicts")):
+            with suppress(Skip):
+                parts.append(read_table(files[name], name, settings.data).value)
+        with suppress(Skip):
+            join_tables(parts, "labels")
+        with suppress(Skip, KeyError):
+            check_post_labels(read_table(files["post_labels"], "post_labels", settings.data).value)
+    except InputError as error:
+        return str(error)
+    return ""
+
+
+def join_parts(
+    parts: Tables, settings: Settings, labels: bool, posts: Future[pl.DataFrame] | None = None
+) -> Tables:
     if edges := parts.get("exported_edges"):
         exported_posts = parts["exported_posts"] if posts else None
         parts["exported_edges"] = sum_exported_edges.submit(edges, exported_posts, posts)
     tables = {
-        name: _join_parts(parts, name) for name in TABLES if labels or name not in LABEL_TABLES
+        name: _join_table(parts, name) for name in TABLES if labels or name not in LABEL_TABLES
     }
     tables["posts"] = posts or tables["posts"]
-    if "post_labels" in parts:
+    if parts.keys() & {"post_labels", "post_verdicts"}:
         given = tables["post_labels"], tables["posts"], tables["labels"]
         tables["post_labels"] = find_labelled_posts.submit(*given)
         if not tables["post_labels"].skipped():
@@ -50,43 +84,48 @@ def ingest(
     return tables
 
 
-def _read_parts(dataset: Path, settings: Settings, labels: bool) -> Tables:
+def read_parts(dataset: Path, settings: Settings, labels: bool, logs: list[Path]) -> Tables:
     """Read each table's own files, what exports add to it, and the verdicts."""
     params = settings.data
     found, secrets = find_sources(dataset, params), find_secrets(dataset, params.pseudonymise)
-    files = found.tables | {"verdicts": found.verdicts}
     exported = ["posts", "edges", "users"] + ["labels"] * (labels and not settings.labels)
-    if settings.labels:
-        files |= {"labels": [check_file(Path(settings.labels))], "post_labels": []}
-    if settings.verdicts:
-        files["verdicts"].append(check_file(Path(settings.verdicts)))
-    files = {
-        n: paths
-        for n, paths in files.items()
-        if paths and (labels or table_of(n) not in LABEL_TABLES)
-    }
+    files = _find_files(found, settings)
+    files = {n: paths for n, paths in files.items() if labels or table_of(n) not in LABEL_TABLES}
     from_exports = [f"exported_{name}" for name in exported] if found.exports else []
+    versions = [version for path in logs if (version := VerdictLog(path).version()).last]
+    logged = LOGGED * bool(versions)
 
     def take(whole: Future[dict[str, pl.DataFrame]], names: list[str]) -> Tables:
         return {name: take_part.submit(whole, name, name=f"take_{name}") for name in names}
 
     if secrets:
         language = LANGUAGES.get(settings.text.language, "en")
-        whole = read_protected.submit(files, found.exports, params, language, secrets)
-        return take(whole, [*files, *from_exports])
+        whole = read_protected.submit(files, found.exports, versions, params, language, secrets)
+        return take(whole, [*files, *from_exports, *logged])
     parts = {n: read_table.submit(paths, n, params, name=f"read_{n}") for n, paths in files.items()}
     if from_exports:
         parts |= take(read_exports.submit(found.exports, params), from_exports)
+    if logged:
+        parts |= take(read_logs.submit(versions), logged)
     spellings = find_spellings.submit(gather(parts))
     for name in spellings.result()["part"].unique(maintain_order=True):
         parts[name] = join_spellings.submit(parts[name], name, spellings, name=f"respell_{name}")
     return parts
 
 
-def _join_parts(parts: Tables, table: str) -> Future[pl.DataFrame]:
+def _find_files(found: Sources, settings: Settings) -> dict[str, list[Path]]:
+    files = found.tables | {"verdicts": list(found.verdicts)}
+    if settings.labels:
+        files |= {"labels": [check_file(Path(settings.labels))], "post_labels": []}
+    if settings.verdicts:
+        files["verdicts"].append(check_file(Path(settings.verdicts)))
+    return {name: paths for name, paths in files.items() if paths}
+
+
+def _join_table(parts: Tables, table: str) -> Future[pl.DataFrame]:
     own = {name: part for name, part in parts.items() if table_of(name) == table}
     # Verdicts are yet to be weighed against each other, and exported users to lose their numbers.
-    if len(own) == 1 and not own.keys() & {"verdicts", "exported_users"}:
+    if len(own) == 1 and not own.keys() & {"verdicts", "logged_verdicts", "exported_users"}:
         return next(iter(own.values()))
     pieces, verb = gather([part.optional() for part in own.values()]), "join" if own else "read"
     return join_tables.submit(pieces, table, name=f"{verb}_{table}")

@@ -1,5 +1,6 @@
 """The report:  scores, evidence, communities, influence, context ─ one page."""
 
+import json
 from dataclasses import replace
 from typing import Any
 
@@ -13,10 +14,11 @@ from ..tasks.report.accounts import list_accounts
 from ..tasks.report.card import BASELINES
 from ..tasks.report.exports import write_safe_csv
 from ..tasks.report.overview import gather_report
-from ..tasks.report.page import render_report
+from ..tasks.report.page import describe_page, render_report
 from ..tasks.report.pictures import count_places, draw_network
 from ..tasks.views.catalog import VIEWS
 from .dataset import Dataset
+from .jobs.outputs import OVERVIEW
 from .jobs.results import Results
 from .training import Detection, fit_views
 
@@ -30,18 +32,20 @@ def build_report(data: Dataset, results: Results, detection: Detection | None) -
     s, users = data.settings, data.users()
     about = only("scores communities influencers reach")
     parts: dict[str, Future[Any]] = {
-        **only("community_summary influencers convergence reviews changes drift"),
-        **only("criteria criteria_over_time"),
+        **only("community_summary influencers convergence reviews changes gone drift"),
+        **only("communities criteria criteria_over_time"),
     }
     if detection:
         parts["thresholds"] = find_thresholds.submit(detection.risks(), s.decision.review_budget)
     if detection and detection.known and min(detection.known.result().sizes) >= FEWEST_FOLDS:
         parts["trust"] = _compare_with_baselines(detection, detection.known)
-    shown = about | only("evidence criteria criteria_posts reviews changes posts")
-    parts["accounts"] = list_accounts.submit(users, gather(shown), s.seed)
     if "communities" in results:
         drawn = gather(about | only("community_summary"))
         parts["network"] = draw_network.submit(users, data.social_graph(), drawn, s.seed)
+    shown = about | only(
+        "evidence criteria criteria_posts reviews changes posts users community_summary"
+    )
+    parts["accounts"] = list_accounts.submit(users, gather(shown), parts.get("network"), s.seed)
     parts["map"] = count_places.submit(data.places())
     views = {name: view.description for name, view in s.chosen_views().items()}
     tables = only("posts edges interactions")
@@ -59,7 +63,11 @@ def report_files(
     dataset: str, report: Report, files: dict[str, Any], facts: dict[str, Any]
 ) -> dict[str, bytes]:
     content, run = report.result(), current_run()
-    page = {"report.html": render_report(content, facts, hash_bytes(dataset.encode())[:16])}
+    about = describe_page(content, facts)
+    page = {
+        "report.html": render_report(about, content["accounts"], hash_bytes(dataset.encode())[:16]),
+        OVERVIEW: json.dumps(about).encode(),
+    }
     if (scores := files.get("scores.parquet")) is None:
         return page
     counts = {"scored": len(scores), "flagged": (scores["label"] == "risky").sum()}

@@ -26,8 +26,8 @@ from ..tasks.views.catalog import SETTINGS, VIEWS
 from ..tasks.views.estimator import EstimatorParams, estimator_view
 
 S = TypeVar("S", bound=Params)
-_NOT_OF_MODELS = """description labels verdicts since data evaluation label communities paths cnn
-cascade influence swarm context crawl part_mb train_starter"""
+_NOT_OF_MODELS = """description labels verdicts verdict_log since data evaluation label
+communities paths cnn cascade influence swarm context crawl part_mb train_starter"""
 
 
 def _with_view_settings(base: type[S]) -> type[S]:
@@ -57,6 +57,8 @@ class Settings(InputSettings):
     """A labels file to use in place of the dataset's own labels and post labels."""
     verdicts: str | None = None
     """A file of verdicts from the report, on top of the labels."""
+    verdict_log: str | None = None
+    """A verdict log that is not beside the data. One in the output folder is found by itself."""
     since: str | None = None
     """An earlier scoring's output folder, to say what changed."""
     data: DataParams = DataParams()

@@ -20,7 +20,9 @@ CRAWLS = ("crawl", "recrawl")
 CRAWL_TABLES = _tables("users posts edges")
 MODEL_FILES = ["model.safetensors", "model.json", "README.md"]
 _SCORES = [*_tables("scores post_scores evidence baseline profile"), "scores.csv", "report.html"]
-_CHANGES = _tables("changes drift")
+OVERVIEW = "overview.json"
+_SCORES += [OVERVIEW]
+_CHANGES = _tables("changes gone drift")
 _COMMUNITIES = _tables("communities community_summary")
 _INFLUENCERS, _REACH = _tables("influencers convergence"), _tables("reach reviews")
 _CONTEXT = [
@@ -80,7 +82,10 @@ def outdated_results(job: str, out: Path, data: str) -> list[str]:
 
     def is_export(name: str) -> bool:
         table = name.removesuffix(".csv") + ".parquet"
-        return name.startswith(("network.", "ozone_")) or table in [*own, *OUTPUTS[job]]
+        return name.startswith(("network.", "ozone_", "review_log.")) or table in [
+            *own,
+            *OUTPUTS[job],
+        ]
 
     if kept := [name for name in other if name not in OUTPUTS[job] and not is_export(name)]:
         raise InputError(

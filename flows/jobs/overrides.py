@@ -9,13 +9,14 @@ from pydantic import ValidationError
 
 from ...artifacts.outcomes import InputError
 from ...artifacts.params import RENAMED
+from ...artifacts.verdict_log import log_among_results
 from ...tasks.context.lexicon import CRITERIA_SETS
 from ...tasks.ingest.streams import read_text
 from ..settings import Settings
 
 SETTINGS_FILE = "riskweave.toml"
 _PATHS = """labels verdicts since label.keywords label.reference evaluation.test influence.scores
-context.liwc context.knowledge word2vec.pretrained starter.model train_starter.spam"""
+context.liwc context.knowledge word2vec.pretrained starter.model train_starter.spam verdict_log"""
 _NAMES_OR_PATHS = """encoder.model paths.image_encoder context.spacy train_starter.english
 train_starter.multilingual"""
 
@@ -26,6 +27,13 @@ def settle_settings(dataset: Path, changes: list[dict[str, Any]], folder: Path) 
     settings = change_settings(Settings(), own)
     settings = change_settings(settings, anchor_paths(settings, dataset), *changes)
     return change_settings(settings, anchor_paths(settings, folder))
+
+
+def with_log_among_results(settings: Settings, dataset: Path, out: Path) -> Settings:
+    """Name the verdict log that the review app keeps in `out` for a read-only dataset, if any."""
+    if settings.verdict_log or not (log := log_among_results(dataset, out)).is_file():
+        return settings
+    return change_settings(settings, {"verdict_log": str(log)})
 
 
 def anchor_paths(settings: Settings, folder: Path) -> dict[str, str]:

@@ -10,6 +10,7 @@ from ...artifacts.outcomes import InputError
 from .outputs import check_output
 from .overrides import (
     settle_settings,
+    with_log_among_results,
 )
 from .saved_model import FREE_WHEN_SCORING, for_scoring, refuse_withdrawn
 from .stage_names import check_stage_names
@@ -38,6 +39,7 @@ def prepare(request: Request) -> dict[str, Any]:
     dataset, out = Path(request.dataset), Path(request.out)
     given = [{key: value for key, value in c.items() if value is not None} for c in request.changes]
     settings = settle_settings(dataset, given, Path(request.folder))
+    settings = with_log_among_results(settings, dataset, out)
     parameters: dict[str, Any] = {"dataset": str(dataset), "out": str(out), "settings": settings}
     if request.model is not None:
         path = find_model(Path(request.model))

@@ -11,7 +11,16 @@ from ..settings import Settings
 from .overrides import change_settings
 
 # What describes the data at hand or the review, and so is not fixed by a saved model.
-FREE_WHEN_SCORING = {"part_mb", "description", "data", "decision", "since", "labels", "verdicts"}
+FREE_WHEN_SCORING = {
+    "part_mb",
+    "description",
+    "data",
+    "decision",
+    "since",
+    "labels",
+    "verdicts",
+    "verdict_log",
+}
 
 
 def for_scoring(path: Path, asked: Settings) -> Settings:

@@ -1,7 +1,8 @@
-"""A run that only reads the cache. If it gets through, no server or cluster is needed."""
+"""Runs on the cache alone. If one gets through, no server or cluster is needed."""
 
 from ...artifacts.store import Ref, Store
 from .calls import Call
+from .compute import compute
 from .keys import cache_key
 from .run import Record, Run
 
@@ -21,3 +22,10 @@ class Replay(Run):
             raise Miss
         record.state = "cached"
         return ref
+
+
+class ReadThrough(Replay):
+    """Computes in this process the few results that the cache lacks."""
+
+    def _produce(self, call: Call, record: Record, upstream: set[str]) -> Ref:
+        return compute(call, cache_key(call.function, call.arguments), self.store)[0]

@@ -7,6 +7,7 @@ from ...artifacts.data import Tokens
 from ...artifacts.outcomes import Noted, Skip
 from ..caching import cached_task
 from ..text.phrases import find_phrases
+from ..text.quoting import shorten
 from ..text.stems import TextParams
 from .lexicon import Lexicon
 
@@ -50,7 +51,7 @@ def match_criteria(
     return {
         "words": written.group_by("user_id", "day", maintain_order=True).sum(),
         "hits": days[matches["row"]].hstack(matches.drop("row")),
-        "posts": quoted.with_columns(pl.col("text").str.head(_EXCERPT)).hstack(found.drop("row")),
+        "posts": quoted.with_columns(shorten(_EXCERPT)).hstack(found.drop("row")),
     }
 
 

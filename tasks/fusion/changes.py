@@ -63,8 +63,9 @@ def list_changes(scores: pl.DataFrame, before: pl.DataFrame, model: str) -> Note
     changes = both.with_columns(
         change=pl.when(change.abs() < _ROUNDING).then(0.0).otherwise(change),
         newly_flagged=pl.col("label").eq_missing("risky") & ~pl.col("was").fill_null(False),
+        no_longer_flagged=pl.col("label").eq_missing("safe") & pl.col("was").fill_null(False),
     )
-    cleared = changes.filter("was", label="safe").height
+    cleared = changes["no_longer_flagged"].sum()
     changes = changes.drop("was").sort(
         "newly_flagged",
         pl.col("change").abs().fill_null(pl.col("risk")),
@@ -77,6 +78,15 @@ def list_changes(scores: pl.DataFrame, before: pl.DataFrame, model: str) -> Note
         f"{changes['risk_before'].null_count():,} new account(s)"
     )
     return Noted(changes, [note + ("" if same_model else "; the model differs too")])
+
+
+@cached_task
+def list_gone(scores: pl.DataFrame, before: pl.DataFrame) -> pl.DataFrame:
+    """The accounts that the data no longer has, the riskiest first."""
+    gone = before.join(scores, "user_id", "anti").sort(-pl.col("risk"), "user_id")
+    return gone.select(
+        "user_id", risk_before="risk", was_flagged=pl.col("label").eq_missing("risky")
+    )
 
 
 @cached_task

@@ -12,14 +12,15 @@ from ..numerics.matrices import binary, count_pairs, scale_rows, with_values
 from ..numerics.ranking import top_entries
 from ..starter.model import CATEGORIES
 from ..text.stems import TextParams, stem_words
+from ..text.tokenise import split_words
 from ..views.pooling import gather_posts, pool_posts
 from ..views.posts import UNTRAINED, PostClassifier
 from ..views.terms import TermParams
 from .evidence import collect_by_row
 
-_POSTS, _WORDS, _EXCERPT = 3, 6, 1000
+_POSTS, _WORDS, _EXCERPT = 3, 6, 10_000
 _LEAST_SHARE, _LEAST_LOG_ODDS = 0.05, 0.05  # of the heaviest post; of a word
-_NAMED_FROM, _LEAD_IN = 0.4, 150
+NAMED_FROM, _LEAD_IN = 0.4, 150
 
 
 @cached_task
@@ -62,6 +63,7 @@ def explain_text(
         shares = count_pairs(bags.owner, np.arange(len(z)), (len(rows), len(z)), share)
         owner, post, weight = top_entries(shares, _POSTS)
         heavy = weight >= _LEAST_SHARE * weight[np.searchsorted(owner, owner)]
+        listed_shares = count_pairs(owner[heavy], post[heavy], shares.shape, weight[heavy])
         owner, post = owner[heavy], bags.posts[post[heavy]]
         about = None if scores is None or model.starter is None else scores[post]
         listed = _describe_posts(rows[owner], posts[post].with_columns(share=weight[heavy]), about)
@@ -71,34 +73,51 @@ def explain_text(
             used = binary(grams.counts[bags.posts][:, : len(telling)])
             harm = scores["risk"].to_numpy()[bags.posts] * max(model.starter.sum(), 0)
             words = words + scale_rows(_scale_columns(used, word_weights * telling), harm)
-        owner, word, raised = top_entries(shares @ words, _WORDS)
+        owner, word, raised = top_entries(listed_shares @ words, _WORDS)
         owner, word = owner[raised >= _LEAST_LOG_ODDS], word[raised >= _LEAST_LOG_ODDS]
         top_words = collect_by_row(rows[owner], tokens.words.gather(word).alias("words"))
-        found.append(listed.join(top_words, "row", "left", maintain_order="left").drop("row"))
+        listed = listed.join(top_words, "row", "left", maintain_order="left")
+        found.append(_keep_quoted_words(listed).drop("row"))
     return pl.concat(found, how="diagonal")
 
 
 def _describe_posts(
     rows: np.ndarray, posts: pl.DataFrame, scores: pl.DataFrame | None
 ) -> pl.DataFrame:
-    """A long post is quoted from just before its riskiest part."""
+    """A very long post is quoted from just before its riskiest part, with … where it is cut."""
     text, start, kinds = pl.col("text"), pl.lit(0), {}
     if scores is not None:
         posts = posts.hstack(scores.select("position", "repetition", *CATEGORIES))
         start = (pl.col("position") * text.str.len_chars()).cast(int) - _LEAD_IN
-        start = pl.when(start > _LEAD_IN).then(start).otherwise(0)
+        start = pl.when(start > _LEAD_IN, text.str.len_chars() > _EXCERPT).then(start).otherwise(0)
         names = [
-            pl.when(pl.col(n).max() >= _NAMED_FROM).then(pl.lit(n))
+            pl.when(pl.col(n).max() >= NAMED_FROM).then(pl.lit(n))
             for n in [*CATEGORIES, "repetition"]
         ]
         kinds = {"categories": pl.concat_list(names).list.drop_nulls()}
-    excerpt = pl.when(start > 0).then("…" + text.str.slice(start, _EXCERPT - 1))
-    table = posts.with_columns(
-        row=pl.Series(rows, dtype=pl.UInt32), text=excerpt.otherwise(text.str.head(_EXCERPT))
+    before, after = (
+        pl.when(cut).then(pl.lit("…")).otherwise(pl.lit(""))
+        for cut in (start > 0, text.str.len_chars() > start + _EXCERPT)
     )
+    excerpt = before + text.str.slice(start, _EXCERPT) + after
+    table = posts.with_columns(row=pl.Series(rows, dtype=pl.UInt32), text=excerpt)
     return table.group_by("row", maintain_order=True).agg(
         pl.col("user_id").first(), posts=pl.struct("post_id", "text", "share"), **kinds
     )
+
+
+def _keep_quoted_words(listed: pl.DataFrame) -> pl.DataFrame:
+    """Drop the words that stand only in a part of a post that was cut away."""
+    text = pl.element().struct.field("text")
+    cut = listed.filter(pl.col("posts").list.eval(text.str.len_chars()).list.max() > _EXCERPT // 2)
+    if cut.is_empty():
+        return listed
+    quoted = split_words(cut["posts"].list.eval(text).list.join(" "))
+    kept = [
+        [w for w in words or [] if w in shown]
+        for words, shown in zip(cut["words"].to_list(), quoted.to_list(), strict=True)
+    ]
+    return listed.update(cut.select("row", words=pl.Series(kept, dtype=pl.List(pl.String))), "row")
 
 
 def _scale_columns(matrix: sparse.csr_array, factors: np.ndarray) -> sparse.csr_array:

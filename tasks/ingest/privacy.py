@@ -18,7 +18,7 @@ from .users import id_columns
 
 REPOST = r"(?i)^\s*rt @"
 _FORGOTTEN_REPOST = rf"(?i)^\s*rt @?{re.escape(FORGOTTEN)}"
-_OTHER_IDS = ("post_id", "reply_to", "thread_id", "username", NUMBER)
+_OTHER_IDS = ("post_id", "reply_to", "thread_id", "username", "author", NUMBER)
 # Besides text, these can hold a link or a name, and they reach the results.
 _LABELS_OF_THINGS = {
     "interactions": ["object_id", "tag"],

@@ -16,8 +16,8 @@ _ORDER = ["posts", "features", "users", "edges", "interactions", "groups", "labe
 
 
 def table_of(part: str) -> str:
-    """A table has up to three parts, as in ``labels``, ``exported_labels`` and ``verdicts``."""
-    return "labels" if part == "verdicts" else part.removeprefix("exported_")
+    """A table may have several parts, as in ``labels``, ``exported_labels`` and ``verdicts``."""
+    return part.removeprefix("exported_").removeprefix("logged_").replace("verdicts", "labels")
 
 
 @cached_task

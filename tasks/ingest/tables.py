@@ -11,6 +11,7 @@ import polars as pl
 
 from ...artifacts.hashing import hash_file
 from ...artifacts.outcomes import InputError, Noted, Skip
+from ...artifacts.verdict_log import LogVersion
 from ..caching import cached_task
 from .cells import Cells
 from .columns import type_columns
@@ -20,6 +21,7 @@ from .exports.reader import export_format, read_export
 from .forgotten import Secrets
 from .formats import DELIMITED, EDGE_LISTS, read_cells
 from .gazetteer import place_accounts
+from .logged import read_logs
 from .privacy import protect_parts
 from .schema import DataParams, known_names, match_columns, missing_columns
 from .spellings import find_spellings, respell, table_of
@@ -64,6 +66,7 @@ def read_exports(paths: list[Path], params: DataParams) -> Noted[Parts]:
 def read_protected(
     files: dict[str, list[Path]],
     exports: list[Path],
+    logs: list[LogVersion],
     params: DataParams,
     language: str,
     secrets: Secrets,
@@ -77,6 +80,9 @@ def read_protected(
     parts = _read_exports(exports, params, notes, details)
     read = {part: _read_files(paths, part, params, notes) for part, paths in files.items()}
     parts |= {part: own.take() for part, own in read.items() if len(own.rows)}
+    if logs:
+        parts |= (logged := read_logs(logs)).value
+        notes += logged.notes
     spellings = find_spellings(dict(parts))
     notes += spellings.notes
     parts = protect_parts(parts, spellings.value, params.pseudonymise, language, secrets, notes)
@@ -151,7 +157,7 @@ def _reading(name: str, notes: list[str]) -> Iterator[list[str]]:
 def _settle(rows: pl.DataFrame, part: str, notes: list[str]) -> pl.DataFrame:
     """Remove what repeats or is outdated, and sort. Verdicts wait until they join the labels."""
     table = table_of(part)
-    if part == "verdicts":
+    if part.endswith("verdicts"):
         return rows
     if part != table:
         return order_rows(merge_exported(rows, table, notes), table)

@@ -53,6 +53,9 @@ def merge_exported(rows: pl.DataFrame, table: str, notes: list[str]) -> pl.DataF
     """Keep one row for what overlapping exports, or exports and tables, each hold."""
     if table == "labels":
         return newest_labels(rows.unique(), notes)
+    if table == "post_labels" and "author" in rows.columns:  # a verdict replaces a post's labels
+        judged = pl.col("author").is_not_null()
+        return rows.filter(judged | ~judged.any().over("post_id"))
     if table == "users":  # each post repeats its author's profile: the last word counts
         return rows.group_by("user_id").agg(pl.all().drop_nulls().last())
     if table == "edges" and "post_id" in rows.columns:

@@ -1,24 +1,32 @@
 """The accounts in the review queue, each with its evidence, within a fixed size."""
 
+from datetime import datetime
 from typing import Any
 
 import polars as pl
 
 from ...artifacts.data import Scan
 from ..caching import cached_task
+from ..text.quoting import shorten
 from .templates import to_json
 
 MOST_ACCOUNTS, MOST_BYTES = 5000, 7_500_000
-_POSTS, _EXCERPT, PERIODS = 3, 600, 24
+_POSTS, _EXCERPT, PERIODS = 3, 2000, 24
 
 Tables = dict[str, pl.LazyFrame]
 
 
 @cached_task
-def list_accounts(users: pl.Series, given: dict[str, Scan], seed: int) -> dict[str, Any]:
-    """Choose the accounts that the report lists. Returns their number, and them as JSON."""
+def list_accounts(
+    users: pl.Series, given: dict[str, Scan], network: dict[str, Any] | None, seed: int
+) -> dict[str, Any]:
+    """Choose the accounts that the report lists. Returns their numbers, and them as JSON."""
     tables = {name: table.lazy() for name, table in given.items()}
-    chosen = _choose(_describe(users, tables).sample(fraction=1, shuffle=True, seed=seed))
+    linked = list(network["nodes"]["user_id"]) if network else []
+    if "community_summary" in tables:
+        central = tables["community_summary"].head(100).select(pl.col("central").list.head(3))
+        linked += central.explode("central").drop_nulls().collect().to_series().to_list()
+    chosen = _choose(_describe(users, tables).sample(fraction=1, shuffle=True, seed=seed), linked)
     for rows in _evidence(chosen.select("user_id"), tables).values():
         chosen = chosen.join(rows, "user_id", "left", maintain_order="left")
     chosen = chosen.with_columns(
@@ -36,7 +44,8 @@ def list_accounts(users: pl.Series, given: dict[str, Scan], seed: int) -> dict[s
         if (size := size + len(text.encode())) > MOST_BYTES:
             break
         listed.append(text)
-    return {"count": len(listed), "json": f"[{','.join(listed)}]"}
+    flagged = chosen.head(len(listed))["label"].cast(pl.String).eq("risky").sum()
+    return {"count": len(listed), "flagged": flagged, "json": f"[{','.join(listed)}]"}
 
 
 def time_span(posts: Scan) -> tuple[Any, Any]:
@@ -61,7 +70,13 @@ def _describe(users: pl.Series, t: Tables) -> pl.DataFrame:
         "reach": {"reach": "reach"},
         "influencers": {"influencer": "rank"},
         "reviews": {"review_rank": "rank"},
-        "changes": {"newly_flagged": "newly_flagged", "change": "change"},
+        "changes": {
+            "newly_flagged": "newly_flagged",
+            "cleared": "no_longer_flagged",
+            "change": "change",
+        },
+        "users": {"name": "username"},
+        "rings": {"ring": "ring"},
         "criteria": {"hits": "hits"},
         "posts": {"post_count": "post_count"},
     }
@@ -74,6 +89,7 @@ def _describe(users: pl.Series, t: Tables) -> pl.DataFrame:
         table = table.join(rows.collect(), "user_id", "left", maintain_order="left")
     blank = [
         "risk",
+        "label",
         "known_label",
         "views_disagree",
         *(c for columns in wanted.values() for c in columns),
@@ -83,8 +99,8 @@ def _describe(users: pl.Series, t: Tables) -> pl.DataFrame:
     )
 
 
-def _choose(table: pl.DataFrame) -> pl.DataFrame:
-    """Choose the accounts that come early in any of the queue's orders."""
+def _choose(table: pl.DataFrame, linked: list[str]) -> pl.DataFrame:
+    """Choose the accounts that come early in any of the queue's orders, or that a view links to."""
     risk, number = pl.col("risk"), lambda name: pl.col(name).cast(pl.Float64).fill_null(0)
     # A label teaches most where the model is unsure, or without one where criteria match.
     doubt = (4 * risk * (1 - risk) + 0.25 * number("views_disagree")).fill_null(
@@ -100,12 +116,15 @@ def _choose(table: pl.DataFrame) -> pl.DataFrame:
     orders = {
         1: risk,
         2: pl.when(number("newly_flagged") > 0).then(risk),
+        2.5: pl.when(number("cleared") > 0).then(pl.col("change").abs()),
         3: risk * pl.col("reach"),
         4: pl.col("useful"),
         5: pl.col("hits"),
         20: pl.col("change").abs(),
     }
     places = [value.rank("ordinal", descending=True) * weight for weight, value in orders.items()]
+    places.append(pl.when(pl.col("user_id").is_in(linked)).then(100))
+    places.append(pl.when(pl.col("ring").is_not_null()).then(pl.col("ring").cast(pl.Float64) * 20))
     return table.sort(
         pl.min_horizontal(*places, "influencer", "review_rank"),
         nulls_last=True,
@@ -119,44 +138,56 @@ def _evidence(chosen: pl.DataFrame, t: Tables) -> dict[str, pl.DataFrame]:
     def own(name: str) -> pl.DataFrame:
         return t[name].filter(listed).collect()
 
-    found, excerpt = {}, pl.col("text").str.head(_EXCERPT)
-    evidence = own("evidence") if "evidence" in t else chosen
+    found, evidence = {}, own("evidence") if "evidence" in t else chosen
+    if "communities" in t:
+        found["communities"] = own("communities").group_by("user_id").agg(communities="community")
     if "posts" in t:
         posts, row = t["posts"].with_row_index("row").filter(listed), pl.col("row")
         rows = posts.select("user_id", "row").collect().group_by("user_id").tail(_POSTS)["row"]
         latest = posts.filter(row.is_in(rows.implode())).collect()
-        found["latest"] = latest.group_by("user_id").agg(latest=excerpt.reverse())
-        first, last = (int(time.timestamp()) if time else 0 for time in time_span(t["posts"]))
-        if last > first:
-            period = (pl.col("created_at").dt.epoch("s") - first) * PERIODS // (last - first + 1)
-            counts = posts.drop_nulls("created_at").group_by("user_id", period=period).len()
-            found["activity"] = (
-                counts.collect()
-                .sort("user_id", "period")
-                .group_by("user_id")
-                .agg(activity=pl.concat_list("period", "len"))
-            )
+        found["latest"] = latest.group_by("user_id").agg(
+            latest=pl.struct(shorten(_EXCERPT)).reverse()
+        )
+        if (span := time_span(t["posts"]))[0]:
+            found["activity"] = count_activity(posts, *span)
     if "posts" in evidence.columns:
-        texts = pl.col("posts").list.eval(pl.element().struct.field("text").str.head(_EXCERPT))
+        texts = pl.col("posts").list.eval(pl.struct(pl.element().struct.field("text")))
         evidence = evidence.with_columns(texts)
         found["latest"] = found["latest"].join(evidence.drop_nulls("posts"), "user_id", "anti")
     if "neighbours" in evidence.columns:
         rounded = pl.element().struct.with_fields(pl.field("score").cast(pl.Float64).round(2))
         evidence = evidence.with_columns(pl.col("neighbours").list.eval(rounded))
-    if "criteria" in t:
-        rates = (
-            t["criteria"]
-            .filter(pl.col("hits") > 0, scope="user")
-            .rename({"id": "user_id"})
-            .filter(listed)
-            .collect()
-        )
-        examples = (
-            own("criteria_posts")
-            .unique(["user_id", "criterion"], keep="last")
-            .select("user_id", "criterion", excerpt)
-        )
-        rates = rates.join(examples, ["user_id", "criterion"], "left", maintain_order="left")
-        about = pl.struct("criterion", "hits", "text", pl.col("rate", "per_1000_words").round(3))
-        found["criteria"] = rates.group_by("user_id").agg(criteria=about)
+    if (criteria := match_criteria(chosen["user_id"], t)) is not None:
+        found["criteria"] = criteria
     return found | {"evidence": evidence}
+
+
+def count_activity(posts: pl.LazyFrame, start: datetime, end: datetime) -> pl.DataFrame:
+    """Each user's number of posts in each of the periods between two times."""
+    first, last = int(start.timestamp()), int(end.timestamp())
+    period = (pl.col("created_at").dt.epoch("s") - first) * PERIODS // (last - first + 1)
+    counts = posts.drop_nulls("created_at").group_by("user_id", period=period).len().collect()
+    return (
+        counts.sort("user_id", "period")
+        .group_by("user_id")
+        .agg(activity=pl.concat_list("period", "len"))
+    )
+
+
+def match_criteria(users: pl.Series, t: Tables) -> pl.DataFrame | None:
+    """The criteria that each user's posts match, with an example of each."""
+    if "criteria" not in t:
+        return None
+    listed = pl.col("user_id").is_in(users.implode())
+    rates = t["criteria"].rename({"id": "user_id"}).filter(listed, pl.col("hits") > 0, scope="user")
+    examples = (
+        t["criteria_posts"].filter(listed).collect().unique(["user_id", "criterion"], keep="last")
+    )
+    found = rates.collect().join(
+        examples.select("user_id", "criterion", shorten(_EXCERPT)),
+        ["user_id", "criterion"],
+        "left",
+        maintain_order="left",
+    )
+    about = pl.struct("criterion", "hits", "text", pl.col("rate", "per_1000_words").round(3))
+    return found.group_by("user_id").agg(criteria=about)

@@ -143,7 +143,12 @@ def _render(
     charts: list[Chart], tables: dict[str, Rows], method: str, facts: dict[str, Any]
 ) -> bytes:
     return render(
-        "evaluation.html", ["evaluation.js"], to_json(charts), tables=tables, method=method, **facts
+        "evaluation.html",
+        ["common.js", "evaluation.js"],
+        to_json(charts),
+        tables=tables,
+        method=method,
+        **facts,
     )
 
 

@@ -10,7 +10,7 @@ from ..caching import cached_task
 from .accounts import PERIODS, time_span
 from .templates import to_json
 
-_COMMUNITIES, _RANKS, _MOVES, _OVER_TIME = 100, 200, 50, 8
+_COMMUNITIES, _RANKS, _OVER_TIME, _LEAST_MOVE = 100, 200, 8, 0.05
 
 
 @cached_task
@@ -23,7 +23,7 @@ def gather_report(
 ) -> dict[str, Any]:
     """Collect all that the report shows.
 
-    `json` is for the page's script. The rest is for its template and the model card.
+    `json` and `accounts` are for the page's script, and the rest for its template and model card.
     """
     data: dict[str, Any] = {
         name: parts[name] for name in ("trust", "network", "map") if name in parts
@@ -42,29 +42,62 @@ def gather_report(
     if (summary := parts.get("community_summary")) is not None:
         counts["communities"] = (summary["size"] > 1).sum()
         data["communities"] = _rows(summary.head(_COMMUNITIES))
+        if scores is not None:
+            _count_flags(data["communities"], parts["communities"], scores, data["cuts"]["at"])
     for name in sorted(parts.keys() & {"influencers", "reviews", "convergence", "drift"}):
-        data[name] = _rows(parts[name].head(_RANKS))
+        rows = parts[name].head(_RANKS)
+        if scores is not None and "user_id" in rows.columns and "risk" not in rows.columns:
+            rows = rows.join(
+                scores.select("user_id", "risk"), "user_id", "left", maintain_order="left"
+            )
+        data[name] = _rows(rows)
     if (changes := parts.get("changes")) is not None:
         counts["newly flagged"] = changes["newly_flagged"].sum()
-        moves = changes.filter(pl.col("change").abs() > 0).sort(
-            pl.col("change").abs(), descending=True, maintain_order=True
-        )
-        data["changes"] = {
-            "new": _rows(changes.filter("newly_flagged").head(_RANKS)),
-            "moves": _rows(moves.head(_MOVES)),
-        }
+        data["changes"] = _list_changes(changes, parts.get("gone"))
     if (criteria := parts.get("criteria")) is not None:
         data["criteria"] = _criteria(criteria, parts.get("criteria_over_time"), data)
     about = {
         "counts": counts,
         "listed": parts["accounts"]["count"],
+        "flagged_listed": parts["accounts"]["flagged"],
         "has": sorted(data),
         "trust": parts.get("trust"),
         "thresholds": parts.get("thresholds"),
     }
-    # The accounts are JSON already.
-    rest = to_json(dict(sorted(data.items())) | {"accounts": None}).removesuffix("null}")
-    return about | {"json": rest + parts["accounts"]["json"] + "}"}
+    return about | {
+        "json": to_json(dict(sorted(data.items()))),
+        "accounts": parts["accounts"]["json"],
+    }
+
+
+def _list_changes(changes: pl.DataFrame, gone: pl.DataFrame | None) -> dict[str, Any]:
+    size = pl.col("change").abs()
+    lists = {
+        "new": changes.filter("newly_flagged"),
+        "cleared": changes.filter("no_longer_flagged"),
+        "moves": changes.filter(size >= _LEAST_MOVE).sort(
+            size, descending=True, maintain_order=True
+        ),
+        "gone": changes.clear() if gone is None else gone,
+    }
+    return {
+        name: {"count": len(rows), "rows": _rows(rows.head(_RANKS))} for name, rows in lists.items()
+    }
+
+
+def _count_flags(
+    communities: list[dict[str, Any]],
+    members: pl.DataFrame,
+    scores: pl.DataFrame,
+    cuts: list[float],
+) -> None:
+    """Add how many members each threshold flags."""
+    shown = members.filter(pl.col("community").is_in([row["community"] for row in communities]))
+    risks = shown.join(scores.drop_nulls("label"), "user_id").group_by("community").agg("risk")
+    by_name = dict(zip(risks["community"], risks["risk"], strict=True))
+    for row in communities:
+        own = np.sort(by_name.get(row["community"], []))
+        row["flagged_at"] = (len(own) - np.searchsorted(own, cuts)).tolist()
 
 
 def _rows(table: pl.DataFrame) -> list[dict[str, Any]]:

@@ -7,27 +7,37 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-_ASSETS = Path(__file__).with_name("assets")
+ASSETS = Path(__file__).with_name("assets")
 
 
 def render(template: str, scripts: list[str], data: str, **values: Any) -> bytes:
-    """Render a page. `data` is from `to_json`. Only Plotly and `scripts` may run in it."""
+    """Render a page that stands alone. `data` is from `to_json`. Only `scripts` and Plotly run."""
+    code = [find_plotly().read_text("utf-8"), join_scripts([ASSETS / name for name in scripts])]
+    hashes = [base64.b64encode(hashlib.sha256(part.encode()).digest()).decode() for part in code]
+    page = render_template([], template, code=code, hashes=hashes, data=data, **values)
+    return page.encode(errors="replace")
+
+
+def render_template(folders: list[Path], template: str, /, **values: Any) -> str:
+    """The template may be in `folders` or among the report's."""
     from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-    plotly = find_spec("plotly")  # not imported: only its JavaScript is wanted
-    assert plotly and plotly.origin
-    library = Path(plotly.origin).parent / "package_data" / "plotly.min.js"
-    own = "\n".join((_ASSETS / name).read_text("utf-8") for name in ["common.js", *scripts])
-    code = [library.read_text("utf-8"), own]
-    hashes = [base64.b64encode(hashlib.sha256(part.encode()).digest()).decode() for part in code]
+    loader = FileSystemLoader([*folders, ASSETS])
     environment = Environment(
-        loader=FileSystemLoader(_ASSETS),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
+        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
-    page = environment.get_template(template).render(values, code=code, hashes=hashes, data=data)
-    return page.encode(errors="replace")
+    return environment.get_template(template).render(values)
+
+
+def join_scripts(paths: list[Path]) -> str:
+    return "\n".join(path.read_text("utf-8") for path in paths)
+
+
+def find_plotly() -> Path:
+    """Plotly's JavaScript. The package itself is not imported."""
+    plotly = find_spec("plotly")
+    assert plotly and plotly.origin
+    return Path(plotly.origin).parent / "package_data" / "plotly.min.js"
 
 
 def to_json(value: Any) -> str:

@@ -43,10 +43,11 @@ def predict_posts(
 
 @cached_task
 def look_up_scores(some: pl.DataFrame, posts: Scan, scores: pl.DataFrame) -> pl.DataFrame:
-    """The `scores` of `some` of the `posts`."""
-    key = pl.struct("user_id", "text").hash().alias("key")
-    known = posts.lazy().select(key).collect().hstack(scores).unique("key", keep="first")
-    return some.select(key).join(known, "key", "left", maintain_order="left").drop("key")
+    """The `scores` of `some` of the `posts`. Copies of a text are matched in their order."""
+    text = pl.struct("user_id", "text").hash()
+    key = {"text": text, "copy": pl.int_range(pl.len()).over(text)}
+    known = posts.lazy().select(**key).collect().hstack(scores)
+    return some.select(**key).join(known, [*key], "left", maintain_order="left").drop(*key)
 
 
 @cached_task
@@ -75,9 +76,15 @@ def weigh_words(tokens: Tokens, folder: Path | None, fingerprint: str) -> np.nda
     return (logit(risk) - logit(np.float32(_WORD_RISK))).astype(np.float32)
 
 
-def to_log_odds(scores: pl.DataFrame) -> np.ndarray:
+@cached_task
+def list_marked_words(tokens: Tokens, weights: np.ndarray) -> pl.DataFrame:
+    """The words that are risky by themselves, with their weights."""
+    return pl.DataFrame({"word": tokens.words, "weight": weights}).filter(pl.col("weight") > 0)
+
+
+def to_log_odds(scores: pl.DataFrame, categories: bool = True) -> np.ndarray:
     """Posts x (risk with repetition, then each category)."""
-    table = scores.select(pl.max_horizontal("risk", "repetition"), *CATEGORIES)
+    table = scores.select(pl.max_horizontal("risk", "repetition"), *CATEGORIES * categories)
     return logit(table.to_numpy().clip(_CLIP, 1 - _CLIP)).astype(np.float32)
 
 

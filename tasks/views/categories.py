@@ -8,6 +8,7 @@ from ...artifacts.data import Grams, Scan
 from ...artifacts.models import TermModel
 from ...artifacts.outcomes import Noted, Skip
 from ..caching import cached_task
+from ..label.posts import name_posts
 from ..starter.posts import look_up_scores
 from ..text.grams import hash_grams
 from ..text.tokenise import tokenise_part
@@ -28,7 +29,11 @@ def fit_categories(
     """
     keys, category = ["post_id", "user_id"], pl.col("category")
     named = labelled.filter((category != "") | ~pl.col("label")).group_by(keys).agg(category)
-    rows = posts.lazy().join(named.lazy(), keys, maintain_order="left").collect()
+    rows = (
+        name_posts(posts, labelled["user_id"])
+        .join(named.lazy(), keys, maintain_order="left")
+        .collect()
+    )
     counts = rows["category"].explode().value_counts().filter(category != "")
     if counts.is_empty():
         raise Skip("the post labels have no categories")

@@ -40,6 +40,8 @@ class TermParams(Params):
 
 class TermClassifier(Classifier):
     keeps_fold_models = True
+    fewest_users = 2
+    """An n-gram that fewer users wrote is treated as unseen."""
     starter: np.ndarray | None = None
     """Each post's log-odds by the starter model, for the n-grams to correct."""
 
@@ -61,8 +63,8 @@ class TermClassifier(Classifier):
         squares = with_values(spelling, spelling.data**2)
         safe, risky = _count_users(x, spelling, bags.sampled, y)
         idf = np.log((1 + len(y)) / (1 + safe + risky), dtype=np.float32) + 1
-        # What one user alone wrote says nothing about others, and is treated as unseen.
-        shared, unseen_idf = np.flatnonzero(safe + risky > 1), float(np.log((1 + len(y)) / 2) + 1)
+        shared = np.flatnonzero(safe + risky >= self.fewest_users)
+        unseen_idf = float(np.log((1 + len(y)) / 2) + 1)
         x = _to_unit_length(x, squares @ idf**2)
 
         share = (risky.sum() + 1) / (risky.sum() + safe.sum() + 2)

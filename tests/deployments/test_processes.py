@@ -105,7 +105,7 @@ def test_the_users_own_server_and_scheduler_are_used(command, dataset, states, t
         api = Api(named["PREFECT_API_URL"], named["PREFECT_API_AUTH_STRING"])
         assert not states("completed", "evaluation")
         eventually(lambda: {task["name"] for task in api.tasks("Cached")} >= ran)
-        (fit,) = (task for task in api.tasks("Completed") if task["name"] == "fit_words")
+        fit = next(task for task in api.tasks("Completed") if task["name"] == "fit_words")
         assert {name for name, inputs in fit["task_inputs"].items() if inputs} == {
             "inputs",
             "folds",

@@ -6,21 +6,25 @@ const BASELINES = {
 };
 const column = (rows, key) => rows.map((row) => row[key]);
 
+const cutAt = () => Math.max(DATA.cuts.at.indexOf(threshold()), 0);
+
 function drawThreshold() {
   const { at, flagged, safe, risky, doubt } = DATA.cuts, slider = byId("threshold");
-  slider.max = at.length - 1;
+  const choose = (cut) => go("overview", { cut: cut === DATA.threshold ? null : cut }, true);
+  (slider.max = at.length - 1), (slider.value = cutAt());
   slider.oninput = () => {
     const i = Number(slider.value), wrong = safe[i] + doubt[i];
     byId("cut").value = slider.ariaValueText = fixed(at[i]);
-    byId("cut-effect").replaceChildren(make("span", {},
-      "This flags ", make("b", {}, whole(flagged[i])), " accounts. ",
+    byId("flagged").textContent = whole(flagged[i]);
+    fill(byId("cut-effect"), "This flags ", make("b", {}, whole(flagged[i])), " accounts. ",
       flagged[i] > 0 && DATA.trust && ["Expect about ", make("b", {}, whole(wrong)), ` of them (${percent(wrong / flagged[i])}) to be wrong. `],
-      DATA.trust && `It finds ${percent(risky[i] / DATA.trust.labelled[1])} of the accounts labelled risky.`));
+      DATA.trust && `It finds ${percent(risky[i] / DATA.trust.labelled[1])} of the accounts labelled risky.`);
     byId("reset-cut").hidden = at[i] === DATA.threshold;
   };
-  slider.onchange = () => queue.flagFrom(at[slider.value]);
-  byId("reset-cut").onclick = () => ((slider.value = at.indexOf(DATA.threshold)), slider.oninput(), slider.onchange());
-  byId("reset-cut").onclick();
+  slider.oninput();
+  slider.onchange = () => choose(at[slider.value]);
+  byId("reset-cut").onclick = () => choose(DATA.threshold);
+  byId("start").href = href("queue");
 }
 
 function drawTrust() {
@@ -98,16 +102,20 @@ function drawOverTime() {
   chart(byId("over-time"), traces.filter((trace) => trace.x.length), { showlegend: true, yaxis: axis("hits per 1,000 words", { rangemode: "tozero" }) });
 }
 
-function drawCommunities() {
-  byId("community-table").append(table(DATA.communities, {
-    Community: (row) => link(row.community, () => queue.showCommunity(row.community)),
+function drawCommunityTable() {
+  const flagged = (row) => row.flagged_at?.[cutAt()];
+  fill(byId("community-table"), table(DATA.communities, {
+    Community: (row) => anchor(row.community, "queue", { community: row.community, show: "all" }),
     Size: (row) => whole(row.size),
     "Distinctive terms": DATA.communities.some((row) => row.terms.length) && ((row) => make("bdi", {}, row.terms.join(", "))),
     "Mean risk": DATA.cuts && ((row) => fixed(row.mean_risk)),
-    Flagged: DATA.cuts && ((row) => whole(row.flagged)),
+    Flagged: DATA.cuts && ((row) => whole(flagged(row))),
     "Central members": (row) => row.central.slice(0, 3).map((user) => make("div", {}, accountLink(user))),
     "Criteria per 1,000 words": DATA.criteria?.community.length && ((row) => criteriaOf("community", row.community)),
-  }));
+  }, { Community: (row) => row.community, Size: (row) => row.size, "Mean risk": (row) => row.mean_risk, Flagged: flagged }));
+}
+
+function offerCriteria() {
   if (DATA.criteria?.over_time?.some((row) => row.per_1000_words)) {
     byId("over-time-card").hidden = false;
     fillSelect(byId("criterion"), DATA.criteria.names.map((name) => [name, name]));
@@ -125,7 +133,7 @@ function drawInterval(id, rows, key, title, start) {
 
 function drawInfluence() {
   const shared = { Rank: (row) => row.rank, Account: (row) => accountLink(row.user_id) };
-  const risk = DATA.cuts && ((row) => chance(ACCOUNTS.get(row.user_id)?.risk));
+  const risk = DATA.cuts && ((row) => chance(row.risk));
   drawInterval("spread", DATA.influencers, "spread", "influencers", 0);
   byId("influencer-table").append(table(DATA.influencers, {
     ...shared, "Adds to the reach": (row) => fixed(row.gain, 1), Risk: risk,
@@ -143,9 +151,13 @@ function drawInfluence() {
 }
 
 function drawChanges() {
-  const columns = { Account: (row) => accountLink(row.user_id), Before: (row) => fixed(row.risk_before) || "new", Now: (row) => fixed(row.risk) };
-  byId("newly").append(table(DATA.changes.new, columns));
-  byId("moves").append(table(DATA.changes.moves, columns));
+  const before = (row) => fixed(row.risk_before) || "new", moved = { Account: (row) => accountLink(row.user_id), Before: before, Now: (row) => fixed(row.risk) };
+  const gone = { Account: (row) => make("bdi", {}, row.user_id), Before: before, "Was flagged": (row) => (row.was_flagged ? "yes" : "no") };
+  for (const [id, name] of [["newly", "new"], ["cleared", "cleared"], ["moves", "moves"], ["gone", "gone"]]) {
+    const { count, rows } = DATA.changes[name], file = name === "gone" ? "gone" : "changes";
+    byId(id).before(count > rows.length ? quiet(`The first ${whole(rows.length)} of ${whole(count)}. ${file}.parquet has them all.`) : "");
+    byId(id).append(table(rows, name === "gone" ? gone : moved));
+  }
   byId("drift")?.append(table(DATA.drift, {
     Measure: (row) => [row.measure, " ", row.drifted && tag("drifted", "warn")], Distance: (row) => fixed(row.distance),
     "Mean before": (row) => fixed(row.mean_before), "Mean now": (row) => fixed(row.mean),
@@ -153,37 +165,25 @@ function drawChanges() {
   }));
 }
 
-const undrawn = {
-  overview() {
-    if (DATA.cuts) drawThreshold();
-    if (DATA.trust) drawTrust();
-  },
-  communities() {
-    if (DATA.network) {
-      (byId("colour").onchange = drawNetwork)().then((plot) => plot.on("plotly_click", ({ points }) => {
-        const user = DATA.network.nodes.user_id[points[0].customdata];
-        if (ACCOUNTS.has(user)) queue.open(user);
-      }));
-    }
-    if (DATA.communities) drawCommunities();
-    if (DATA.map) drawMap();
-  },
-  influence: drawInfluence,
-  changes: drawChanges,
-};
-
-function showView(wanted) {
-  const tabs = [...document.querySelectorAll("nav a")];
-  const name = tabs.some((tab) => tab.hash === `#${wanted}`) ? wanted : "overview";
-  if (byId(`view-${name}`).hidden) scrollTo(0, 0);
-  for (const tab of tabs) {
-    tab.ariaCurrent = tab.hash === `#${name}` ? "page" : null;
-    byId(`view-${tab.hash.slice(1)}`).hidden = !tab.ariaCurrent;
-  }
-  if (name === wanted) location.hash = name;
-  undrawn[name]?.();
-  delete undrawn[name];
+function once(draw) {
+  let drawn = false;
+  return () => drawn || ((drawn = true), draw());
 }
 
-addEventListener("hashchange", () => showView(location.hash.slice(1)));
-showView(location.hash.slice(1));
+const trustOnce = once(() => DATA.trust && drawTrust());
+const picturesOnce = once(() => {
+  if (DATA.network) {
+    (byId("colour").onchange = drawNetwork)().then((plot) => plot.on("plotly_click", ({ points }) => {
+      go("queue", { account: DATA.network.nodes.user_id[points[0].customdata], show: "all" });
+    }));
+  }
+  if (DATA.communities) offerCriteria();
+  if (DATA.map) drawMap();
+});
+
+Object.assign(VIEWS, {
+  overview: () => (DATA.cuts && drawThreshold(), trustOnce()),
+  communities: () => (DATA.communities && drawCommunityTable(), picturesOnce()),
+  influence: once(drawInfluence),
+  changes: once(drawChanges),
+});

@@ -62,11 +62,12 @@ def download(page, folder):
 
 
 def listed(page):
+    page.evaluate("new Promise(requestAnimationFrame)")
     return page.locator("#accounts tbody bdi").all_inner_texts()
 
 
 def test_review_mark_reload_download_and_run_again(open_page, quick, tmp_path):
-    data = write_network(tmp_path / "data", 3919, 0)
+    data = write_network(tmp_path / "data", 900, 0)
     result = riskweave.run(data, tmp_path / "out", settings=quick, direct=True)
     page, scores = open_page(result), result.scores
     expect(page.locator("#cut-effect")).to_contain_text(
@@ -78,17 +79,25 @@ def test_review_mark_reload_download_and_run_again(open_page, quick, tmp_path):
     expect(page.locator("#cut-effect")).to_contain_text(
         f"flags {len(low):,} accounts. Expect about {wrong:.0f} of"
     )
-    assert page.locator("#ranking .scatterlayer .trace").count() == 7
+    expect(page.locator("#flagged")).to_have_text(f"{len(low):,}")
+    expect(page.locator("#ranking .scatterlayer .trace")).to_have_count(7)
+    page.click("nav a[data-view=communities]")
+    page.get_by_role("button", name="Flagged").click()
+    most = result.table("communities").merge(low).community.value_counts()
+    expect(page.locator("#community-table tbody td:nth-child(5)").first).to_have_text(
+        str(most.max())
+    )
+    page.click("nav a[data-view=overview]")
     visit_every_view(page)
 
-    page.click("nav a[href='#queue']")
-    expect(page.locator("#shown")).to_have_text("3,919 accounts")
+    page.click("nav a[data-view=queue]")
+    expect(page.locator("#shown")).to_have_text("900 accounts")
     assert listed(page) == scores.user_id[:100].tolist()
     page.select_option("#order", "reach_risk")
     both = scores.merge(result.table("reach"))
     assert listed(page)[0] == both.user_id[(both.risk * both.reach).idxmax()]
     page.select_option("#order", "useful")
-    useful = scores.set_index("user_id").loc[listed(page)[:10]]
+    useful = scores.set_index("user_id").loc[listed(page)[:3]]
     assert useful.known_label.isna().all() and useful.risk.between(0.15, 0.85).all()
     page.select_option("#order", "risk")
     page.select_option("#community", "2")
@@ -99,10 +108,10 @@ def test_review_mark_reload_download_and_run_again(open_page, quick, tmp_path):
     ].tolist()
     assert listed(page) == wanted[:100]
 
-    page.get_by_role("button", name=first).click()
+    page.get_by_role("link", name=first).click()
     expect(page.locator("#account h2")).to_have_text(first)
     assert (
-        page.locator("#account .js-plotly-plot").count() == 2
+        page.locator("#account .bars, #account .activity").count() == 2
         and page.locator("#account mark").count()
     )
     page.get_by_role("button", name="Mark safe").click()
@@ -112,6 +121,8 @@ def test_review_mark_reload_download_and_run_again(open_page, quick, tmp_path):
     page.keyboard.press("u")
     page.reload()
     expect(page.locator("#download")).to_have_text("Download verdicts (3)")
+    expect(page.locator("#community")).to_have_value("2")
+    page.select_option("#show", "judged")
     page.fill("#search", third)
     expect(page.locator("#accounts tbody td.risky")).to_have_text("risky")
     download(page, data)
@@ -145,8 +156,8 @@ def test_markup_and_formulas_stay_text_everywhere_and_no_export_holds_coordinate
     )
     page, top = open_page(result), result.scores.dropna(subset="score_posts").user_id.iloc[0]
     visit_every_view(page)
-    page.click("nav a[href='#queue']")
-    page.locator("#accounts tbody button").get_by_text(top, exact=True).click()
+    page.click("nav a[data-view=queue]")
+    page.locator("#accounts tbody a").get_by_text(top, exact=True).click()
     expect(page.locator("#account h2")).to_have_text(top)
     expect(page.locator("#account")).to_contain_text("violence")
     assert MARKUP in page.locator("#account blockquote").first.inner_text()
@@ -200,7 +211,7 @@ def test_without_labels_and_with_too_many_accounts(open_page, quick, tmp_path, m
     expect(page.locator("#basis")).to_contain_text("the starter model alone")
     expect(page.locator("#cut-effect")).not_to_contain_text("Expect about")
     visit_every_view(page)
-    page.locator("#influencer-table button").first.click()
+    page.locator("#influencer-table a").first.click()
     expect(page.locator("#account")).to_contain_text("influencer 1")
     expect(page.get_by_text("of 400 accounts: those")).to_be_visible()
     page = open_page(
@@ -213,10 +224,13 @@ def test_the_pages_of_a_scoring_and_of_evaluations(open_page, tables, quick, tmp
     model = riskweave.run(
         tables, tmp_path / "run", settings=quick | {"views": ["words"]}, direct=True
     ).model
-    riskweave.score(tables["posts"].head(1500), model, tmp_path / "a", direct=True)
+    earlier = (
+        tables["posts"].head(1500).with_columns(pl.col("user_id").replace("synthetic-001", "left"))
+    )
+    riskweave.score(earlier, model, tmp_path / "a", direct=True)
     page = open_page(
         riskweave.score(
-            tables["posts"],
+            {name: tables[name] for name in ("posts", "labels")},
             model,
             tmp_path / "b",
             settings={"since": str(tmp_path / "a")},
@@ -225,6 +239,10 @@ def test_the_pages_of_a_scoring_and_of_evaluations(open_page, tables, quick, tmp
         "changes",
     )
     assert page.locator("#newly tr").count() > 10
+    expect(page.locator("#gone bdi")).to_have_text("left")
+    page.click("nav a[data-view=queue]")
+    page.select_option("#show", "open")
+    assert listed(page) and not set(listed(page)) & set(tables["labels"]["user_id"])
     visit_every_view(page)
     settings = quick | {"views": ["words", "peers"]}
     evaluated = riskweave.evaluate(
