@@ -3,6 +3,7 @@
 from .app.api import (
     communities,
     context,
+    coordination,
     crawl,
     demo,
     evaluate,
@@ -28,6 +29,7 @@ __all__ = [
     "check",
     "communities",
     "context",
+    "coordination",
     "crawl",
     "demo",
     "evaluate",

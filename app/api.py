@@ -220,6 +220,28 @@ def context(
     return _launch(context, locals())
 
 
+def coordination(
+    data: Data,
+    out: Out = "coordination",
+    *,
+    window: Annotated[
+        str | None,
+        Option(
+            "the most time between two shares, by default 60s",
+            "coordination.window",
+            metavar="TIME",
+        ),
+    ] = None,
+    all_pairs: Annotated[
+        bool | None, Option("also list the pairs that chance explains", "coordination.all_pairs")
+    ] = None,
+    seed: shared.Seed = None,
+    **options: Unpack[DataOptions],
+) -> Result:
+    """Find accounts that share the same things at the same moments."""
+    return _launch(coordination, locals())
+
+
 def demo(
     out: Out = "out",
     *,

@@ -12,6 +12,7 @@ _TOPS = {
     "scores": ("Top accounts for human review", ["risk", "user_id", "known_label"]),
     "influencers": ("Top influencers, and the spread up to each", ["spread", "user_id"]),
     "community_summary": ("Largest communities", ["size", "community", "terms", "central"]),
+    "ring_summary": ("Rings", ["ring", "size", "kinds", "occasions", "strength"]),
 }
 
 
@@ -104,7 +105,7 @@ def _main_table(summary: Summary) -> tuple[str, list[list[str]]]:
 
 def _format_cell(column: str, value: Any) -> str:
     if isinstance(value, float):
-        return f"{value:,.1f}" if column == "spread" else f"{value:.3f}"
+        return f"{value:,.1f}" if column in ("spread", "strength") else f"{value:.3f}"
     if isinstance(value, list):
         return ", ".join(value)
     return "" if value is None else str(value)

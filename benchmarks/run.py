@@ -11,6 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import coordination
 import review
 import stages
 import starter
@@ -19,6 +20,7 @@ from scale import ScaleBench
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 CARD = PAGE.with_name("starter.md")
 _STARTER = ("accounts", "hatecheck", "corpora")
+_MODULES = (starter, review, coordination)
 _TABLE = r"(<!-- ({}) -->\n)(?:\|.*\n)*"
 
 
@@ -34,7 +36,7 @@ def main() -> None:
             lines = []
             if name == "stages":
                 rows = stages.table(data, work, only)
-            elif own := getattr(starter, name, None) or getattr(review, name, None):
+            elif own := next((getattr(m, name) for m in _MODULES if hasattr(m, name)), None):
                 rows = own(data, work)
             else:
                 rows = getattr(ScaleBench(data, work), name)()

@@ -6,6 +6,7 @@ from prefect import Flow
 
 from .communities import communities
 from .context import context
+from .coordination import coordination
 from .crawl import crawl
 from .detect import run, score
 from .evaluate import evaluate
@@ -22,6 +23,7 @@ _COMMANDS: list[Flow[..., Path]] = [
     communities,
     influence,
     context,
+    coordination,
     crawl,
     train_starter,
 ]

@@ -2,6 +2,8 @@
 
 from ..artifacts.outcomes import InputError
 from ..tasks.caching import Run
+from ..tasks.coordination.pairs import check_times
+from ..tasks.coordination.shares import NO_TIMES
 from .dataset import Dataset, open_dataset
 from .jobs.results import gather_facts
 from .settings import Settings
@@ -33,7 +35,13 @@ def _obstacles(data: Dataset) -> dict[str, str]:
         "location view": data.places().skipped(),
         "communities": edges if text and objects and groups else "",
         "communities from known groups": groups,
+        "coordination": _why_no_times(data),
         "hypergraph": objects,
         "influence": edges if text else "",
         "criteria and personality graph": text,
     }
+
+
+def _why_no_times(data: Dataset) -> str:
+    timed = (check_times.submit(data.tables[name]) for name in ("posts", "interactions"))
+    return NO_TIMES if all(table.skipped() for table in timed) else ""

@@ -4,6 +4,7 @@ ingest ─┬─ starter model ─ post scores ───┐
         ├─ text, profile ─ content views ─┤
         ├─ social graph ─ relation views ─┼─ fusion ─ scores, evidence ─┐
         ├─ spatial graph ─ space views ───┘                             ├─ report
+        ├─ coordination ─ rings ────────────────────────────────────────┤
         └─ communities ─ influencers ─ context ─────────────────────────┘
 """
 
@@ -28,6 +29,7 @@ from ..tasks.report.card import write_card
 from .changes import compare_with_earlier, keep_for_comparison
 from .communities import find_communities
 from .context import personality_files, personality_graph, rate_context
+from .coordination import find_coordination
 from .dataset import Dataset, open_dataset
 from .evidence import explain_scores
 from .influence import find_influencers, follow_risk
@@ -53,7 +55,7 @@ def run(dataset: str, out: str, settings: Settings = DEFAULTS) -> Outcome:
     model = detection and bundle(detection)
 
     scores = results.get("scores")
-    results |= find_communities(data, scores)
+    results |= find_coordination(data) | find_communities(data, scores)
     results |= find_influencers(data) | follow_risk(data, scores)
     results |= rate_context(data, results)
     personality = personality_graph(data, results["influencers"])
@@ -62,7 +64,7 @@ def run(dataset: str, out: str, settings: Settings = DEFAULTS) -> Outcome:
     parts: dict[str, Future[object]] = {
         "post scores": results["post_scores"],
         **(detection.views if detection else {"scores": data.tables["labels"]}),
-        **{name: results[name] for name in ("communities", "influencers", "criteria")},
+        **{name: results[name] for name in ("rings", "communities", "influencers", "criteria")},
     }
     outcome = _deliver(data, parts, results, report, _describe_basis(detection, report))
     outcome.files |= personality_files(personality)

@@ -153,4 +153,9 @@ def _spreadsheets(tables: dict[str, pl.DataFrame]) -> dict[str, bytes]:
 def _network(data: Dataset, tables: dict[str, pl.DataFrame]) -> tuple[pl.DataFrame, pl.DataFrame]:
     edges = data.tables["edges"]
     nodes = describe_nodes(data.users().result(), tables)
-    return nodes, _NO_EDGES if edges.skipped() else merge_edges(edges.result())
+    ties = [] if edges.skipped() else [edges.result()]
+    # A run's graph keeps its own ties. Without any, or for coordination alone, the pairs are shown.
+    if "coordinated_pairs" in tables and (not ties or "communities" not in tables):
+        pairs = tables["coordinated_pairs"]
+        ties = [pairs.select("source", "target", "kind", weight=pl.col("count").cast(pl.Float64))]
+    return nodes, merge_edges(ties[0]) if ties else _NO_EDGES

@@ -16,6 +16,7 @@ from ..tasks.report.exports import write_safe_csv
 from ..tasks.report.overview import gather_report
 from ..tasks.report.page import describe_page, render_report
 from ..tasks.report.pictures import count_places, draw_network
+from ..tasks.report.rings import show_rings
 from ..tasks.views.catalog import VIEWS
 from .dataset import Dataset
 from .jobs.outputs import OVERVIEW
@@ -43,9 +44,11 @@ def build_report(data: Dataset, results: Results, detection: Detection | None) -
         drawn = gather(about | only("community_summary"))
         parts["network"] = draw_network.submit(users, data.social_graph(), drawn, s.seed)
     shown = about | only(
-        "evidence criteria criteria_posts reviews changes posts users community_summary"
+        "evidence criteria criteria_posts reviews changes posts users rings community_summary"
     )
     parts["accounts"] = list_accounts.submit(users, gather(shown), parts.get("network"), s.seed)
+    if "rings" in results:
+        parts["rings"] = show_rings.submit(gather(only("rings ring_posts ring_summary users")))
     parts["map"] = count_places.submit(data.places())
     views = {name: view.description for name, view in s.chosen_views().items()}
     tables = only("posts edges interactions")

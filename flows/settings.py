@@ -113,7 +113,11 @@ class Settings(InputSettings):
     def of_model(self) -> dict[str, Any]:
         """The settings that a saved model keeps: none about particular files or one review."""
         passing = dict.fromkeys(_NOT_OF_MODELS.split(), True)
-        within = {"decision": {"review_budget"}, "word2vec": {"pretrained"}}
+        within = {
+            "coordination": {"all_pairs"},
+            "decision": {"review_budget"},
+            "word2vec": {"pretrained"},
+        }
         return self.model_dump(mode="json", exclude={**passing, **within})
 
     def _known_views(self) -> dict[str, View]:

@@ -63,19 +63,14 @@ def home(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def playwright():
+def browser():
     from playwright.sync_api import sync_playwright
 
-    with sync_playwright() as driver:
-        yield driver
-
-
-@pytest.fixture(scope="module")
-def browser(playwright):
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("Chromium is not installed")
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
-    return playwright.chromium.launch(executable_path=chromium, args=quiet)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=quiet)
 
 
 @pytest.fixture

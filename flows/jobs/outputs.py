@@ -29,7 +29,8 @@ _CONTEXT = [
     *_tables("criteria criteria_over_time criteria_posts personality_nodes personality_edges"),
     "personality.graphml",
 ]
-_RUN = _SCORES + _COMMUNITIES + _INFLUENCERS + _REACH + _CONTEXT
+_RINGS = _tables("coordinated_pairs rings ring_posts ring_summary")
+_RUN = _SCORES + _RINGS + _COMMUNITIES + _INFLUENCERS + _REACH + _CONTEXT
 _RUN += [f"model/{name}" for name in MODEL_FILES]
 _EVALUATION = """predictions.parquet metrics.csv metrics_by_fold.csv comparisons.csv errors.csv
 label_curve.csv post_metrics.csv tables.tex roc_auc.svg label_curve.svg report.html"""
@@ -42,6 +43,7 @@ OUTPUTS = {
     "communities": _COMMUNITIES,
     "influence": _INFLUENCERS + _REACH,
     "context": _COMMUNITIES + _INFLUENCERS + _CONTEXT,
+    "coordination": _RINGS,
     "crawl": CRAWL_TABLES,
     "train_starter": STARTER_FILES,
     "retrain": _RUN,

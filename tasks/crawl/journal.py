@@ -181,6 +181,7 @@ class Journal:
                 for k in ("reply_to", "thread_id")
                 if any(map(forgotten.has, (post.get(k) or "").split("/")))
             }
+            post |= {"links": forgotten.scrub(post["links"])} if post.get("links") else {}
             if (
                 scrubbed := json.dumps(post | {"text": forgotten.scrub(post["text"] or "")})
             ) != row:

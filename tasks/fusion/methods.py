@@ -17,7 +17,7 @@ class Method:
 
 
 _WEAVE = """starter posts words vectors meaning objects profile network position peers location
-company"""
+company rings"""
 DETECTORS = {
     "weave": Method(
         _WEAVE.split(),

@@ -58,6 +58,8 @@ def type_columns(
 
     columns = {}
     for column in COLUMNS[table]:
+        if column.name not in found and column.kind == "extra":
+            continue
         if column.name not in found:
             nothing = pl.Series([None], dtype=pl.String)
             blank = ColumnReader(nothing, cells.lines, "", params, findings)

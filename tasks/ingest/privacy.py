@@ -13,14 +13,16 @@ from .forgotten import (
     as_mention,
     load_forgotten,
 )
+from .links import find_links
 from .spellings import HANDLE_MARK, respell, table_of
 from .users import id_columns
 
 REPOST = r"(?i)^\s*rt @"
 _FORGOTTEN_REPOST = rf"(?i)^\s*rt @?{re.escape(FORGOTTEN)}"
-_OTHER_IDS = ("post_id", "reply_to", "thread_id", "username", "author", NUMBER)
+_OTHER_IDS = ("post_id", "reply_to", "thread_id", "repost_of", "username", "author", NUMBER)
 # Besides text, these can hold a link or a name, and they reach the results.
 _LABELS_OF_THINGS = {
+    "posts": ["links"],
     "interactions": ["object_id", "tag"],
     "objects": ["object_id", "tags"],
     "groups": ["group"],
@@ -60,7 +62,13 @@ def protect_parts(
     protected = {}
     for part in list(parts):
         table, rows = table_of(part), respell(parts.pop(part), part, spellings)
-        rows = _hide_names(rows, table, scrub, pseudonymise)
+        if table == "posts" and pseudonymise:
+            links = _hide_links(rows, key)
+            rows = _hide_names(rows.drop("links", strict=False), table, scrub, True).with_columns(
+                links
+            )
+        else:
+            rows = _hide_names(rows, table, scrub, pseudonymise)
         theirs = pl.repeat(False, len(rows), eager=True)
         for column in id_columns(table):
             theirs |= rows[column].is_in(gone.implode()).fill_null(False)
@@ -120,6 +128,15 @@ def _hide_ids(rows: pl.DataFrame, table: str, key: Forgotten) -> pl.DataFrame:
     return rows.with_columns(key.pseudonyms(rows[name]) for name in (*id_columns(table), *others))
 
 
+def _hide_links(posts: pl.DataFrame, key: Forgotten) -> pl.Series:
+    """The text loses its links' paths, so equal links are known by their pseudonyms."""
+    found = find_links(posts.lazy())
+    hidden = found.with_columns(link="https://link/" + key.pseudonyms(found["link"]))
+    joined = hidden.group_by("row").agg(pl.col("link").sort().str.join(" "))
+    links = pl.repeat(None, len(posts), dtype=pl.String, eager=True).alias("links")
+    return links.scatter(joined["row"], joined["link"]) if len(joined) else links
+
+
 def _hide_names(
     rows: pl.DataFrame, table: str, scrub: Callable[[str], str], everyone: bool
 ) -> pl.DataFrame:
@@ -128,7 +145,7 @@ def _hide_names(
         blocks = (text.slice(at, _BLOCK).to_list() for at in range(0, len(text), _BLOCK))
         scrubbed = [pl.Series(list(map(scrub, block)), dtype=pl.String) for block in blocks]
         rows = rows.with_columns(text=pl.concat(scrubbed))
-    for name in _LABELS_OF_THINGS.get(table, []):
+    for name in (name for name in _LABELS_OF_THINGS.get(table, []) if name in rows.columns):
         values = rows[name].explode() if (is_list := rows[name].dtype == pl.List) else rows[name]
         # A thing's number is no user's, even where the two are equal.
         words = (value for value in values.drop_nulls().unique() if not value.isdigit())

@@ -12,8 +12,9 @@ from ...artifacts.outcomes import InputError
 from ...artifacts.params import Params
 
 Kind = Literal[
-    "id", "text", "word", "number", "degrees", "time", "label", "flag", "words", "vector"
+    "id", "text", "word", "number", "degrees", "time", "label", "flag", "words", "vector", "extra"
 ]
+"""An `extra` is text that refuses no file, and that a table has only if its file does."""
 
 
 class DataParams(Params):
@@ -117,9 +118,11 @@ TABLES: dict[str, tuple[Column, ...]] = {
             "reply_to",
             "id",
             "parent_id in_reply_to in_reply_to_status_id in_reply_to_id reply_to_id "
-            "parent_comment_id",
+            "parent_comment_id reply_id",
         ),
         Column("thread_id", "id", "conversation_id thread"),
+        Column("repost_of", "extra", "repost_id retweet_id retweeted_status_id"),
+        Column("links", "extra", "urls expanded_urls"),
     ),
     "edges": (
         Column(
@@ -172,6 +175,7 @@ TABLES: dict[str, tuple[Column, ...]] = {
         Column("tag", "word"),
         *_PLACE,
         Column("target", "id", "tagged_user"),
+        Column("created_at", "time", _TIME),
     ),
     "objects": (
         Column("object_id", "id", "object item_id item id", required=True),

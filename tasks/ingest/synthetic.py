@@ -2,9 +2,10 @@
 
 Risky users keep each other's company. They post mild insults, threats or spam, or they recruit for
 a pyramid scheme in polite words, which only labels can teach. Borderline users write the same, but
-keep safe company. Silent users write nothing.
+keep safe company. Silent users write nothing. A ring of safe users promotes an event together.
 """
 
+from datetime import datetime, timedelta
 from itertools import chain
 from pathlib import Path
 
@@ -25,7 +26,14 @@ _HOBBIES = """chess pottery sailing knitting astronomy birdwatching calligraphy 
 origami climbing woodwork fencing geology painting rowing weaving theatre genealogy photography"""
 
 RISKY_SHARE, BORDERLINE_SHARE, SILENT_SHARE, LOCATED_SHARE = 0.15, 0.05, 0.10, 0.40
-_COMMUNITY_SIZE = 250
+_COMMUNITY_SIZE, _RING_SIZE, _RING_FROM = 250, 6, 1000
+_RING_TEXTS = [
+    "The riverside lantern festival opens on Saturday and the whole town should come along",
+    "Only two days are left to vote for the lantern festival as event of the year",
+    "Our friends at the lantern festival have added a second evening with music on the bridge",
+    "Thank you all for making the first lantern festival such a wonderful weekend",
+]
+_RING_ENDINGS = [".", "!", ", everyone.", ". Pass it on.", ", friends!", "."]
 
 
 def write_network(folder: Path, users: int, seed: int, **sizes: float) -> Path:
@@ -72,8 +80,11 @@ def generate_network(
     )
     source, target = _draw_edges(community, risky, int(users * edges_per_user), rng)
     count = int(users * posts_per_user)
+    posts = _draw_posts(ids, community, risky | borderline, silent, count, rng)
+    ring = ids.filter(~(risky | borderline | silent)).head(_RING_SIZE * (users >= _RING_FROM))
+    truth = truth.with_columns(ring=ids.is_in(ring.implode()))
     return {
-        "posts": _draw_posts(ids, community, risky | borderline, silent, count, rng),
+        "posts": pl.concat([posts, _draw_ring_posts(ring, seed)], how="diagonal"),
         "edges": pl.DataFrame({"source": ids.gather(source), "target": ids.gather(target)}),
         "labels": truth.select("user_id", "label", "borderline").filter(
             rng.random(users) < labelled
@@ -129,6 +140,24 @@ def _draw_posts(
         "lon": homes[author, 1],
     }
     return pl.DataFrame(columns, nan_to_null=True)
+
+
+def _draw_ring_posts(ring: pl.Series, seed: int) -> pl.DataFrame:
+    """On four days, all members but one post a text within a minute, each with their own ending."""
+    rng, start = np.random.default_rng(seed), datetime(2024, 3, 1, 18)
+    rows = [
+        (
+            f"ring{day}-{at}",
+            user,
+            text + _RING_ENDINGS[at],
+            start + timedelta(9 * day, int(rng.integers(50))),
+        )
+        for day, text in enumerate(_RING_TEXTS)
+        for at, user in enumerate(ring)
+        if at != day
+    ]
+    schema = dict.fromkeys(["post_id", "user_id", "text"], pl.String)
+    return pl.DataFrame(rows, schema | {"created_at": pl.Datetime("us")}, orient="row")
 
 
 def _draw_text(

@@ -49,6 +49,13 @@ class ColumnReader:
     def read(self, kind: Kind) -> pl.Series:
         if kind in ("words", "vector"):
             return self._list(kind)
+        if kind == "extra":
+            cells = (
+                self.cells.list.join(" ") if self.cells.dtype == pl.List(pl.String) else self.cells
+            )
+            if cells.dtype.is_nested() or cells.dtype == pl.Object:
+                return pl.repeat(None, len(cells), dtype=pl.String, eager=True)
+            return replace(self, cells=cells)._words()
         record = (
             kind == "id"
             and self.cells.dtype == pl.String

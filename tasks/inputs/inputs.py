@@ -14,6 +14,8 @@ from ...artifacts.files import check_exists
 from ...artifacts.models import Model, WordVectors
 from ...artifacts.outcomes import Skip
 from ..caching import Future, cached_task, gather
+from ..coordination.pairs import check_times, find_unexplained_pairs
+from ..coordination.rings import find_rings, share_rings
 from ..ingest.activity import (
     choose_profile,
     describe_accounts,
@@ -190,6 +192,28 @@ class Inputs(Parts):
             "exact_overlap", lambda: mark_exact_overlap.submit(name="learn_exact_overlap")
         )
         return describe_surroundings.submit(self.profile(), self.channels(), exact)
+
+    def timed_tables(self) -> tuple[Future[pl.DataFrame], Future[Tokens], Future[pl.DataFrame]]:
+        """What coordination reads. Posts that have no times need not be tokenised for it."""
+        posts = self.tables["posts"]
+        timed = check_times.submit(posts)
+        return (
+            posts,
+            timed.skip() if timed.skipped() else self.tokens(),
+            self.tables["interactions"],
+        )
+
+    def coordination(self) -> list[Future[pl.DataFrame]]:
+        """The pairs that chance does not explain, their strengths, and the actions behind them."""
+        params = self.settings.coordination.model_copy(update={"all_pairs": False})
+        given = *self.timed_tables(), self.users(), params, self.settings.seed
+        return find_unexplained_pairs.submit(*given).pieces(3)
+
+    def rings(self) -> Future[pl.DataFrame]:
+        return find_rings.submit(self.coordination()[1], self.users(), self.settings.seed)
+
+    def ring_members(self) -> Future[sparse.csr_array]:
+        return share_rings.submit(self.rings(), self.users())
 
     def places(self) -> Future[np.ndarray]:
         t = self.tables

@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from ...artifacts.params import Params
+from ..coordination.params import CoordinationParams
 from ..label.folds import FEWEST_FOLDS
 from ..spatial.graph import SpatialParams
 from ..starter.params import StarterParams
@@ -31,3 +32,5 @@ class InputSettings(Params):
     """How the social graph is reduced to a vector per user."""
     spatial: SpatialParams = SpatialParams()
     """How users are joined by distance."""
+    coordination: CoordinationParams = CoordinationParams()
+    """What counts as acting together."""

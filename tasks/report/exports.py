@@ -31,6 +31,7 @@ def describe_nodes(users: pl.Series, tables: dict[str, pl.DataFrame]) -> pl.Data
         "communities": {"community": "community"},
         "influencers": {"influencer_rank": "rank"},
         "reach": {"reach": "reach"},
+        "rings": {"ring": "ring"},
     }
     for name in filter(tables.__contains__, wanted):
         rows = tables[name].select("user_id", **wanted[name]).unique("user_id", keep="first")  # type: ignore[arg-type]

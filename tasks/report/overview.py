@@ -26,10 +26,12 @@ def gather_report(
     `json` and `accounts` are for the page's script, and the rest for its template and model card.
     """
     data: dict[str, Any] = {
-        name: parts[name] for name in ("trust", "network", "map") if name in parts
+        name: parts[name] for name in ("trust", "network", "map", "rings") if name in parts
     }
     counts = {"accounts": len(users)}
     counts |= {name: rows.lazy().select(pl.len()).collect().item() for name, rows in tables.items()}
+    if "rings" in parts:
+        counts["rings"] = parts["rings"]["count"]
     if "posts" in tables:
         first, last = time_span(tables["posts"])
         if first:

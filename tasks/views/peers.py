@@ -1,4 +1,4 @@
-"""Views of the known labels around a user: of neighbours, thread-mates and people nearby.
+"""Views of the known labels around a user: of neighbours, thread and ring mates, people nearby.
 
 A user's own label is taken out of every sum. These views need labels in the network at hand, so
 a saved model leaves them out.
@@ -50,9 +50,14 @@ class NeighbourLabels(Classifier):
 
 
 class PeerClassifier(NeighbourLabels):
-    def __init__(self, channels: Channels | None, threads: sparse.csr_array | None) -> None:
+    def __init__(
+        self,
+        channels: Channels | None,
+        threads: sparse.csr_array | None,
+        rings: sparse.csr_array | None = None,
+    ) -> None:
         self.direct = [binary(channel) for channel in (channels or {}).values()]
-        shared = [] if threads is None else [threads]
+        shared = [groups for groups in (threads, rings) if groups is not None]
         if channels:
             # Two users with a neighbour in common are like two users in one thread.
             shared.append(graph := channels["any"])
@@ -99,7 +104,12 @@ def share_threads(posts: Scan, users: pl.Series) -> sparse.csr_array:
 def peers(data: Inputs) -> Unfitted:
     """Neighbours' labels."""
     threads = share_threads.submit(data.tables["posts"], data.users())
-    return unfitted(PeerClassifier, data.channels().optional(), threads.optional())
+    return unfitted(
+        PeerClassifier,
+        data.channels().optional(),
+        threads.optional(),
+        data.ring_members().optional(),
+    )
 
 
 @view("S", inductive=False)

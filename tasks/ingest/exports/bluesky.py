@@ -11,6 +11,7 @@ from .items import (
     account,
     dig,
     follow,
+    join_links,
     post,
     repost_text,
 )
@@ -48,7 +49,14 @@ def read(record: Record) -> Iterator[Item]:
             yield profile(by)
             text = repost_text(view["author"].get("handle"), view["record"].get("text"))
             name, when = f"{by['did']} reposts {view['uri']}", entry["reason"].get("indexedAt")
-            yield from post(by["did"], text, name, when, [("repost", view["author"]["did"])])
+            yield from post(
+                by["did"],
+                text,
+                name,
+                when,
+                [("repost", view["author"]["did"])],
+                repost_of=view["uri"],
+            )
         else:
             yield from _post(view)
 
@@ -85,7 +93,7 @@ def _post(view: Record) -> Iterator[Item]:
     )
     # A feed, a list or a starter pack is embedded in the same way.
     quoted = embedded if "/app.bsky.feed.post/" in (embedded or "") else None
-    facets = (feature for facet in written.get("facets") or [] for feature in facet["features"])
+    facets = [feature for facet in written.get("facets") or [] for feature in facet["features"]]
     ties = [("mention", feature.get("did")) for feature in facets]
     # An address is at://DID/COLLECTION/KEY.
     ties += [
@@ -100,4 +108,8 @@ def _post(view: Record) -> Iterator[Item]:
         ties,
         reply_to=parent,
         thread_id=root or view["uri"],
+        # The text has only the shortened form of a link.
+        links=join_links(
+            [*(f.get("uri") for f in facets), dig(written, "embed", "external", "uri")]
+        ),
     )

@@ -42,6 +42,16 @@ def repost_text(username: Any, text: Any) -> str:
     return f"RT @{username or 'someone'}: {text or ''}"
 
 
+def expanded_links(tweet: Record | None) -> str | None:
+    """Where a tweet's links lead. Its text has only t.co addresses, which differ for each tweet."""
+    listed = dig(tweet, "entities", "urls") or []
+    return join_links(dig(link, "unwound_url") or dig(link, "expanded_url") for link in listed)
+
+
+def join_links(links: Iterable[Any]) -> str | None:
+    return " ".join(link for link in links if isinstance(link, str)) or None
+
+
 def longitude_first(point: Any) -> dict[str, Any]:
     """From GeoJSON's order."""
     return {"lon": point[0], "lat": point[1]} if point and len(point) >= 2 else {}

@@ -40,7 +40,8 @@ def read(record: Record, domain: str = "") -> Iterator[Item]:
             ]
         ties = [(kind, user_id(other, domain)) for kind, other in others]
         author, parent = user_id(status["account"], domain), status.get("in_reply_to_id")
-        yield from post(author, text, status["id"], status.get("created_at"), ties, reply_to=parent)
+        more = {"reply_to": parent, "repost_of": dig(shared, "uri") or dig(shared, "id")}
+        yield from post(author, text, status["id"], status.get("created_at"), ties, **more)
 
 
 def user_id(user: Record, domain: str = "") -> str:

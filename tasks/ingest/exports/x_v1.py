@@ -9,6 +9,7 @@ from .items import (
     Record,
     account,
     dig,
+    expanded_links,
     longitude_first,
     post,
     repost_text,
@@ -65,6 +66,8 @@ def read(record: Record) -> Iterator[Item]:
             ties,
             reply_to=_id(status, "in_reply_to_status_id"),
             thread_id=status.get("conversation_id_str"),
+            repost_of=shared and _id(shared),
+            links=expanded_links(status.get("extended_tweet") or status),
             # "geo" has the same point with the latitude first.
             **longitude_first(
                 dig(status, "coordinates", "coordinates")

@@ -11,6 +11,7 @@ from .items import (
     Record,
     account,
     dig,
+    expanded_links,
     follow,
     longitude_first,
     post,
@@ -141,5 +142,7 @@ def _post(tweet: Record, users: dict[str, Record], others: dict[str, Record]) ->
         [*ties, ("reply", tweet.get("in_reply_to_user_id"))],
         reply_to=parent,
         thread_id=tweet.get("conversation_id"),
+        repost_of=reposted_id(tweet) or None,
+        links=expanded_links(_either(tweet, "note_{}")) or expanded_links(tweet),
         **longitude_first(dig(tweet, "geo", "coordinates", "coordinates")),
     )

@@ -1,0 +1,163 @@
+"""Which pairs of accounts chance does not explain: a permutation test with a false discovery rate.
+
+Time is cut into blocks. Within a block, an account's chance to be among the k others who share a
+thing is about k times its share of the block's actions. Each occasion of a pair adds the surprise
+of that, -log(chance), less a constant, so that a crowd's doings add nothing. The pair's strength is
+their sum, less the log of the number of ways to choose those occasions.
+
+The same is computed with the authors shuffled within each block, which keeps everyone's activity
+and every thing's popularity as they were at that moment. The cut is the lowest strength at which
+the shuffles give at most the chosen share of the real pairs.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy.special import gammaln
+
+from ..numerics.kernels import kernel
+from ..numerics.threads import map_threads
+from .matches import Matches
+from .shares import Actions
+
+FAMILIES = {"text": "text", "similar": "text", "repost": "repost", "object": "repost"}
+"""Kinds that are tested together. Any other is tested alone."""
+_BLOCK_ACTIONS, _BLOCK_MICROSECONDS = 5000, 3600 * 10**6
+_DISCOUNT, _LEAST_STRENGTH = 1.0, 4.0
+_SHUFFLED_MATCHES, _FEWEST_SHUFFLES, _MOST_SHUFFLES = 20_000_000, 2, 60
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The matches of one family that can count. They name actions by their place in `actions`."""
+
+    actions: np.ndarray
+    first: np.ndarray
+    second: np.ndarray
+    occasion: np.ndarray
+    others: np.ndarray
+
+
+class Test:
+    def __init__(self, actions: Actions, seed: int) -> None:
+        self.user, self.seed, self.bounds = actions.user, seed, _cut_blocks(actions.time)
+        sizes = np.diff(self.bounds)
+        table = pl.DataFrame(
+            {"user": actions.user, "block": np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)}
+        )
+        self.size = np.repeat(sizes.astype(np.float32), sizes)
+        self.share = (
+            table.select(pl.len().over("user", "block")).to_series().to_numpy().astype(np.float32)
+            / self.size
+        )
+
+    def gather(self, matches: list[Matches], occasion: np.ndarray) -> Evidence:
+        """One pair of actions counts once, however many links it has in common."""
+        first, second, others, stock = (
+            np.concatenate([getattr(m, name) for m in matches])
+            for name in ("first", "second", "others", "stock")
+        )
+        table = pl.DataFrame(
+            {"first": first, "second": second, "occasion": occasion, "others": others}
+        )
+        table = table.filter(~stock & (_surprise(others / self.size[first]) > 0))
+        if matches[0].kind == "link":
+            table = table.sort("others", "occasion").unique(["first", "second"], keep="first")
+        used = np.zeros(len(self.user), bool)
+        used[table["first"].to_numpy()] = used[table["second"].to_numpy()] = True
+        place = used.cumsum(dtype=np.int32) - 1
+        ends = place[table["first"].to_numpy()], place[table["second"].to_numpy()]
+        return Evidence(
+            np.flatnonzero(used),
+            *ends,
+            table["occasion"].to_numpy(),
+            table["others"].to_numpy().astype(np.float32),
+        )
+
+    def find_pairs(self, evidence: Evidence, rate: float) -> pl.DataFrame:
+        """The users `source` and `target`, and their `strength`."""
+        pairs, strength = self._weigh(evidence, evidence.actions)
+        if len(pairs):
+            shuffles = int(
+                np.clip(
+                    _SHUFFLED_MATCHES // (len(evidence.first) + len(evidence.actions)),
+                    _FEWEST_SHUFFLES,
+                    _MOST_SHUFFLES,
+                )
+            )
+
+            def shuffled(number: int) -> np.ndarray:
+                draws = np.random.default_rng([self.seed, number]).random(len(evidence.actions))
+                return self._weigh(evidence, _draw_actions(evidence.actions, self.bounds, draws))[1]
+
+            by_chance, real = (
+                np.sort(np.concatenate(map_threads(shuffled, range(shuffles)))),
+                np.sort(strength),
+            )
+            false, found = (
+                len(side) - np.searchsorted(side, real - 1e-4) for side in (by_chance, real)
+            )
+            kept = strength >= real[(false + 1) / shuffles <= rate * found].min(initial=np.inf)
+            pairs, strength = pairs[kept], strength[kept]
+        ends = {"source": (pairs >> 32).astype(np.int32), "target": pairs.astype(np.int32)}
+        return pl.DataFrame(ends | {"strength": strength})
+
+    def _weigh(self, evidence: Evidence, authors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The pairs with two occasions or more, if each action were by the author of another."""
+        user, share = self.user[authors], self.share[authors]
+        pair = pack_pairs(user[evidence.first], user[evidence.second])
+        weight = _surprise(
+            evidence.others * np.maximum(share[evidence.first], share[evidence.second])
+        )
+        rows = np.flatnonzero((pair >= 0) & (weight > 0))
+        ordered = np.sort(pair[rows])
+        repeated = np.append(ordered[1:][ordered[1:] == ordered[:-1]], 2**62)
+        rows = rows[repeated[np.searchsorted(repeated, pair[rows])] == pair[rows]]
+        rows = rows[np.lexsort((-weight[rows], evidence.occasion[rows], pair[rows]))]
+        rows = rows[
+            (np.diff(pair[rows], prepend=-1) != 0)
+            | (np.diff(evidence.occasion[rows], prepend=-1) != 0)
+        ]
+        pairs, at, count = np.unique(pair[rows], return_inverse=True, return_counts=True)
+        tries = np.bincount(user)
+        tries = np.maximum(np.minimum(tries[pairs >> 32], tries[pairs & 0xFFFFFFFF]), count)
+        choices = gammaln(tries + 1) - gammaln(count + 1) - gammaln(tries - count + 1)
+        strength = np.bincount(at, weight[rows]) - choices
+        kept = (count > 1) & (strength >= _LEAST_STRENGTH)
+        return pairs[kept], strength[kept]
+
+
+def pack_pairs(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """One number for two users in either order, or -1 for a user with themselves."""
+    packed = np.minimum(one, other).astype(np.int64) << 32 | np.maximum(one, other)
+    return np.where(one == other, -1, packed)
+
+
+def _surprise(expected: np.ndarray) -> np.ndarray:
+    return -np.log(-np.expm1(-expected)) - _DISCOUNT
+
+
+def _cut_blocks(time: np.ndarray) -> np.ndarray:
+    """Each block has at least an hour and a number of actions. A short rest joins the last."""
+    bounds = [0]
+    while bounds[-1] < len(time):
+        hour_later = int(np.searchsorted(time, time[bounds[-1]] + _BLOCK_MICROSECONDS))
+        end = max(hour_later, bounds[-1] + _BLOCK_ACTIONS)
+        bounds.append(end if end + _BLOCK_ACTIONS // 2 <= len(time) else len(time))
+    return np.array(bounds)
+
+
+@kernel()
+def _draw_actions(actions: np.ndarray, bounds: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """For each of the sorted `actions`, draw one of its block without replacement."""
+    drawn, pool, block, taken = np.empty_like(actions), np.arange(0), -1, 0
+    for at in range(len(actions)):
+        if actions[at] >= bounds[block + 1]:
+            while actions[at] >= bounds[block + 1]:
+                block += 1
+            pool, taken = np.arange(bounds[block], bounds[block + 1]), 0
+        chosen = taken + int(draws[at] * (len(pool) - taken))
+        drawn[at], pool[chosen] = pool[chosen], pool[taken]
+        taken += 1
+    return drawn
