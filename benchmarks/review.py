@@ -100,6 +100,7 @@ def review_speed(data: Path, work: Path):
     for name in ("posts.parquet", "edges.parquet"):
         if not (folder / name).exists():
             os.link(locate("1m", data, work) / name, folder / name)
+    (folder / "riskweave.toml").write_text("starter.harmless_below = 1  # the fast model alone")
     given = [folder, "--out", work / "reviewed", "--quiet"]
     subprocess.run(
         [sys.executable, "-m", "riskweave", "run", *given], check=True, stdout=subprocess.DEVNULL
