@@ -48,7 +48,7 @@ class Entry:
     score: float | None = None
     """The account's log-odds in the queue at that time."""
     seen: bytes = b""
-    """Eight bytes of a hash of each post that the account had at that time."""
+    """Eight bytes of a hash of each post that the account had then. If empty, times tell."""
     id: int = 0
 
 

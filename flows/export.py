@@ -13,6 +13,7 @@ from ..artifacts.unlisted import UNKNOWN_DATA
 from ..artifacts.verdict_log import VerdictLog
 from ..tasks.caching import Run
 from ..tasks.ingest.forgotten import find_secrets, load_forgotten
+from ..tasks.ingest.logged import find_key, hide_entry
 from ..tasks.ingest.traces import without_person
 from ..tasks.report.exports import (
     describe_nodes,
@@ -128,18 +129,11 @@ def _read_results(out: Path) -> tuple[str, dict[str, pl.DataFrame], list[str]]:
 def _tabulate_logs(dataset: Path, settings: Settings) -> bytes:
     if not (logs := list_logs(dataset, settings)):
         raise InputError(f"{dataset} has no verdict log: `riskweave review` keeps one")
-    tables = [tabulate_log(decide(VerdictLog(path).read())) for path in logs]
-    table = pl.concat(tables).unique(maintain_order=True)
-    if secrets := find_secrets(dataset, settings.data.pseudonymise):
-        key = load_forgotten(secrets)
-        table = without_person(table, key)
-        if settings.data.pseudonymise:
-            ids = (key.pseudonyms(table[name].replace("", None)) for name in ("user_id", "post_id"))
-            hide = key.scrubber([], everyone=True, language="en")
-            table = table.with_columns(
-                *ids, note=pl.Series(map(hide, table["note"]), dtype=pl.String)
-            )
-    return write_safe_csv(table)
+    key = find_key(dataset, settings.data.pseudonymise)
+    entries = ((hide_entry(entry, key) for entry in VerdictLog(path).read()) for path in logs)
+    table = pl.concat(tabulate_log(decide(own)) for own in entries).unique(maintain_order=True)
+    secrets = find_secrets(dataset)
+    return write_safe_csv(without_person(table, load_forgotten(secrets)) if secrets else table)
 
 
 def _spreadsheets(tables: dict[str, pl.DataFrame]) -> dict[str, bytes]:

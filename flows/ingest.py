@@ -50,7 +50,7 @@ def list_logs(dataset: Path, settings: Settings) -> list[Path]:
 def find_fault_in_labels(dataset: str, settings: Settings) -> str:
     """Why the labels cannot be read, if so. A job that only shows them goes on without."""
     try:
-        files = _find_files(find_sources(Path(dataset), settings.data), settings)
+        files = find_files(find_sources(Path(dataset), settings.data), settings)
         parts = []
         for name in filter(files.__contains__, ("labels", "verdicts")):
             with suppress(Skip):
@@ -89,7 +89,7 @@ def read_parts(dataset: Path, settings: Settings, labels: bool, logs: list[Path]
     params = settings.data
     found, secrets = find_sources(dataset, params), find_secrets(dataset, params.pseudonymise)
     exported = ["posts", "edges", "users"] + ["labels"] * (labels and not settings.labels)
-    files = _find_files(found, settings)
+    files = find_files(found, settings)
     files = {n: paths for n, paths in files.items() if labels or table_of(n) not in LABEL_TABLES}
     from_exports = [f"exported_{name}" for name in exported] if found.exports else []
     versions = [version for path in logs if (version := VerdictLog(path).version()).last]
@@ -106,14 +106,14 @@ def read_parts(dataset: Path, settings: Settings, labels: bool, logs: list[Path]
     if from_exports:
         parts |= take(read_exports.submit(found.exports, params), from_exports)
     if logged:
-        parts |= take(read_logs.submit(versions), logged)
+        parts |= take(read_logs.submit(versions, None), logged)
     spellings = find_spellings.submit(gather(parts))
     for name in spellings.result()["part"].unique(maintain_order=True):
         parts[name] = join_spellings.submit(parts[name], name, spellings, name=f"respell_{name}")
     return parts
 
 
-def _find_files(found: Sources, settings: Settings) -> dict[str, list[Path]]:
+def find_files(found: Sources, settings: Settings) -> dict[str, list[Path]]:
     files = found.tables | {"verdicts": list(found.verdicts)}
     if settings.labels:
         files |= {"labels": [check_file(Path(settings.labels))], "post_labels": []}

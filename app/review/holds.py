@@ -31,6 +31,9 @@ class Holds:
             self._held[reviewer] = Hold(subject, from_queue, time.monotonic() + _SECONDS)
             return ""
 
+    def release(self, reviewer: str) -> None:
+        self._held.pop(reviewer, None)
+
     def renew(self, reviewer: str) -> None:
         with self._lock:
             if (hold := self._held.get(reviewer)) and hold.subject not in self.of_others(reviewer):

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel, Field
 
+from ...artifacts.data import RISKY
 from ...artifacts.decisions import Subject
 from ...artifacts.outcomes import InputError
 from ...artifacts.verdict_log import Entry
@@ -31,7 +32,10 @@ class Click(BaseModel):
 
 
 def judge(queue: Queue, holds: Holds, reviewer: str, click: Click) -> dict[str, Any]:
-    """A bulk verdict passes over whatever has a verdict or a person's label already."""
+    """A bulk verdict passes over whatever has a verdict or a person's label already.
+
+    One of safe also passes over the author of a post that was judged risky.
+    """
     verdicts, subjects = queue.verdicts, list(dict.fromkeys(click.subjects))
     if click.action in ("verdict", "settle") and not click.label:
         raise InputError("A verdict is risky or safe.")
@@ -90,6 +94,11 @@ def _make_entry(
         return None if decision.asked else replace(entry, label="")
     if click.bulk or click.ring:
         if (decision.opinions or (not post and queue.by_person[row])) and not returned:
+            return None
+        own_posts = range(*queue.corpus.bounds[row : row + 2]) if click.label == "safe" else ()
+        if not post and any(
+            y == RISKY and at in own_posts for at, y in queue.post_verdicts.items()
+        ):
             return None
     elif click.action == "verdict" and not returned:
         own = [(e.label, e.category, e.note) for e in decision.opinions if e.reviewer == reviewer]

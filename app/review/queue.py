@@ -148,14 +148,14 @@ class Queue:
         return int(changed.sum()) + posts
 
     def fingerprint(self, row: int) -> bytes:
-        """The posts that an account has now, for a verdict to remember."""
-        return b"".join(map(hash_post, self.corpus.post_ids(self.corpus.posts_of(row))))
+        """The posts that an account has now, for a verdict to remember. It is never empty."""
+        return b"".join(map(hash_post, [*self.corpus.post_ids(self.corpus.posts_of(row)), ""]))
 
     def new_posts(self, row: int, among: np.ndarray) -> np.ndarray:
         """Those `among` an account's posts that came after its last verdict."""
         if not len(among) or not (opinions := self.verdicts.of(self.corpus.users[row]).opinions):
             return among[:0]
-        if (last := opinions[-1]).source == "file":
+        if not (last := opinions[-1]).seen:
             later = self.corpus.posts["created_at"].gather(among) > datetime.fromisoformat(
                 last.time
             )
@@ -208,7 +208,8 @@ class Queue:
         """One in `SAMPLE_EVERY` accounts. Each stays at the head until it has a verdict."""
         entries, waiting = self.verdicts_from_queue(), self.unreviewed
         done = sum(entry.source == "sample" for entry in entries)
-        sample = [row for row in self.sample if waiting[row]]
+        drawn = (self.row_of.get(e.user_id) for e in self.verdicts.entries if e.source == "sample")
+        sample = [r for r in dict.fromkeys([*self.sample, *drawn]) if r is not None and waiting[r]]
         waiting[sample] = False
         if (due := (len(entries) + 1) // SAMPLE_EVERY - done - len(sample)) > 0 and waiting.any():
             rows, rng = (

@@ -16,11 +16,13 @@ from ...artifacts.params import upgrade_settings
 from ...artifacts.run_record import RUN_RECORD, read_record
 from ...deployments.background import BackgroundJob
 from ...deployments.launch import launch
+from ...flows.ingest import find_files
 from ...flows.jobs.outputs import OVERVIEW, identify_data
 from ...flows.jobs.overrides import anchor_paths, settle_settings, with_log_among_results
 from ...flows.jobs.saved_model import for_scoring
 from ...flows.settings import Settings
 from ...tasks.ingest.discover import find_sources
+from ...tasks.ingest.schema import LABEL_TABLES
 
 _SCHEDULED = ("retrain", "rescore", "recrawl")
 
@@ -85,6 +87,11 @@ class Results:
     def data_version(self, settings: Settings) -> list[tuple[Path, int]]:
         files = find_sources(self.dataset, settings.data).data_files()
         return [(path, path.stat().st_mtime_ns) for path in files]
+
+    def label_version(self, settings: Settings) -> list[tuple[Path, int]]:
+        files = find_files(find_sources(self.dataset, settings.data), settings)
+        paths = (path for name in (*LABEL_TABLES, "verdicts") for path in files.get(name, []))
+        return [(path, path.stat().st_mtime_ns) for path in paths]
 
     def make(self, progress: Any) -> None:
         if self.scheduled:

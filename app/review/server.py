@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from fastapi import APIRouter, Body, Depends, FastAPI, HTTPException, Query, Request, Response
 from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
 
+from ...artifacts.decisions import Subject
 from ...artifacts.outcomes import InputError, RiskweaveError
 from ...artifacts.verdict_log import NotSaved
 from ...tasks.ingest.logged import account_labels
@@ -154,7 +155,7 @@ def account(
 ) -> Response:
     row = rows.find_account(queue, user)
     state = {
-        "held_by": work.holds.take(reviewer, (user, ""), from_queue),
+        "held_by": _hold(queue, work, reviewer, (user, ""), from_queue),
         "open": bool(queue.open_to(reviewer)[row]),
     }
     return _json(rows.describe_account(queue, row, reviewer) | state)
@@ -172,7 +173,7 @@ def post(
     user: str, post: str, queue: Current, work: Work, reviewer: Reviewer, hold: bool = True
 ) -> Response:
     found = rows.describe_post(queue, rows.find_post(queue, user, post), reviewer)
-    held_by = work.holds.take(reviewer, (user, post), False) if hold else ""
+    held_by = _hold(queue, work, reviewer, (user, post), False) if hold else ""
     return _json(
         found
         | {
@@ -227,6 +228,15 @@ def ozone_subjects(queue: Current) -> Response:
     with queue.verdicts.lock:
         confirmed = find_confirmed_accounts(account_labels(queue.verdicts.decisions))
     return _download(write_subject_list(confirmed.value))
+
+
+def _hold(queue: Queue, work: Workspace, reviewer: str, subject: Subject, from_queue: bool) -> str:
+    """Whoever waits for a second opinion does not keep their colleagues away."""
+    decision = queue.verdicts.of(*subject)
+    if decision.asked and any(entry.reviewer == reviewer for entry in decision.standing()):
+        work.holds.release(reviewer)
+        return work.holds.of_others(reviewer).get(subject, "")
+    return work.holds.take(reviewer, subject, from_queue)
 
 
 def _json(value: Any) -> Response:

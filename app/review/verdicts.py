@@ -11,6 +11,8 @@ import polars as pl
 
 from ...artifacts.decisions import Decision, Subject
 from ...artifacts.verdict_log import Entry, VerdictLog
+from ...tasks.ingest.forgotten import Forgotten
+from ...tasks.ingest.logged import hide_entry
 
 _NOTHING = Decision()
 
@@ -22,8 +24,10 @@ def hash_post(post_id: str) -> bytes:
 class Verdicts:
     """A log's decisions, kept up with what this and other processes append."""
 
-    def __init__(self, log: VerdictLog) -> None:
-        self.log, self.lock = log, threading.RLock()
+    def __init__(self, log: VerdictLog, key: Forgotten | None) -> None:
+        """With a `key`, entries from before the data had pseudonyms get them too."""
+        self.log, self.key, self.lock = log, key, threading.RLock()
+        self._as_logged: dict[int, Entry] = {}
         self.entries: list[Entry] = []
         self.decisions: dict[Subject, Decision] = {}
         self.catch_up()
@@ -33,7 +37,8 @@ class Verdicts:
 
     def catch_up(self) -> None:
         with self.lock:
-            for entry in self.log.read(after=self.entries[-1].id if self.entries else 0):
+            for logged in self.log.read(after=self.entries[-1].id if self.entries else 0):
+                self._as_logged[logged.id], entry = logged, hide_entry(logged, self.key)
                 self.decisions.setdefault((entry.user_id, entry.post_id), Decision()).add(entry)
                 self.entries.append(entry)
 
@@ -55,7 +60,7 @@ class Verdicts:
         with self.lock:
             self.catch_up()
             own = [entry for entry in chosen() if self.may_undo(reviewer, entry)]
-            self.give(_undoing(entry, reviewer) for entry in own)
+            self.give(_undoing(self._as_logged[entry.id], reviewer) for entry in own)
             return own
 
     def may_undo(self, reviewer: str, entry: Entry) -> bool:

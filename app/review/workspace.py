@@ -10,6 +10,7 @@ from typing import Any
 from ...artifacts.outcomes import RiskweaveError
 from ...artifacts.verdict_log import NotSaved, VerdictLog, log_among_results, log_beside
 from ...flows.review import load_review
+from ...tasks.ingest.logged import find_key
 from .holds import Holds
 from .queue import Queue
 from .results import Results
@@ -71,8 +72,11 @@ class Workspace:
     def _load(self) -> Queue:
         results, version = self.results, self.results.version()
         direct = results.how.get("direct", False)
-        data = load_review(results.dataset, results.out, results.settings(), self.log.path, direct)
-        verdicts = Verdicts(self.log)
+        settings = results.settings()
+        labels = results.label_version(settings)
+        data = load_review(results.dataset, results.out, settings, self.log.path, direct)
+        self._label_version = labels
+        verdicts = Verdicts(self.log, find_key(results.dataset, data.settings.data.pseudonymise))
         for rows in data.verdicts:
             verdicts.take_in(rows)
         return Queue(data, verdicts, version)
@@ -97,6 +101,10 @@ class Workspace:
             queue.search.warm_up()
             queue.corpus.thread(0) if len(queue.corpus.posts) else None
 
+    def _is_outdated(self, queue: Queue) -> bool:
+        labels = self.results.label_version(queue.data.settings)
+        return queue.version != self.results.version() or labels != self._label_version
+
     def _keep_current(self) -> None:
         results, queue = self.results, self._queue
         if results.running and results.running.is_alive():
@@ -106,7 +114,7 @@ class Workspace:
             if self._tried_at != 0 or not (results.running and results.running.error):
                 self._tried_at = 0
                 results.make_in_background()
-        elif not queue or queue.version != results.version():
+        elif not queue or self._is_outdated(queue):
             self._warm_up(fresh := self._load())
             fresh.sample = [
                 row for row in map(fresh.corpus.find_user, _sampled(queue)) if row is not None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import polars as pl
 
@@ -40,6 +41,8 @@ def type_columns(
 
     Empties `cells` column by column, so that a large file is not held twice.
     """
+    if table == "labels" and {"reviewer", "action", "state", "post_id"} <= {*cells.rows.columns}:
+        cells = _standing_verdicts(cells)
     header, count = cells.rows.columns, len(cells.rows)
     if missing := missing_columns(header, table, params):
         chosen = params.columns.get(table, {})
@@ -98,6 +101,13 @@ def type_columns(
         undirected = None if undirected is None else undirected.filter(~findings.rejected)
     notes += cells.bad.settle(len(rows)) + findings.notes
     return rows if undirected is None else _add_reverse_edges(rows, undirected, notes)
+
+
+def _standing_verdicts(cells: Cells) -> Cells:
+    """Of an exported verdict log, only the verdicts on accounts that stand are labels."""
+    about_post = cells.rows["post_id"].cast(pl.String).fill_null("") != ""
+    kept = cells.rows["state"].cast(pl.String).eq_missing("standing") & ~about_post
+    return replace(cells, rows=cells.rows.filter(kept), lines=cells.lines.filter(kept))
 
 
 def _undirected(cells: pl.DataFrame) -> pl.Series | None:

@@ -18,7 +18,7 @@ from .columns import type_columns
 from .edge_lists import read_edge_list
 from .exports import graphs
 from .exports.reader import export_format, read_export
-from .forgotten import Secrets
+from .forgotten import Secrets, load_forgotten
 from .formats import DELIMITED, EDGE_LISTS, read_cells
 from .gazetteer import place_accounts
 from .logged import read_logs
@@ -81,7 +81,8 @@ def read_protected(
     read = {part: _read_files(paths, part, params, notes) for part, paths in files.items()}
     parts |= {part: own.take() for part, own in read.items() if len(own.rows)}
     if logs:
-        parts |= (logged := read_logs(logs)).value
+        key = load_forgotten(secrets) if params.pseudonymise else None
+        parts |= (logged := read_logs(logs, key)).value
         notes += logged.notes
     spellings = find_spellings(dict(parts))
     notes += spellings.notes

@@ -65,12 +65,12 @@ class Corpus:
         """The post, those that it answers, its replies, and the nearest others of its thread."""
         post, found = self.posts.row(row, named=True), [row]
         for _ in range(_MOST_ANCESTORS):
-            parents = self._rows_with("post_id", self.posts["reply_to"][found[0]])
+            parents = self.rows_with("post_id", self.posts["reply_to"][found[0]])
             if len(parents) != 1 or parents[0] in found:
                 break
             found.insert(0, int(parents[0]))
-        found += self._rows_with("reply_to", post["post_id"])[:_AROUND].tolist()
-        others = self._rows_with("thread_id", post["thread_id"])
+        found += self.rows_with("reply_to", post["post_id"])[:_AROUND].tolist()
+        others = self.rows_with("thread_id", post["thread_id"])
         if len(others):
             times = self.posts["created_at"].gather(others)
             others = others[
@@ -88,7 +88,7 @@ class Corpus:
             else sorted(found, key=dict(zip(found, times, strict=True)).__getitem__)
         )
 
-    def _rows_with(self, column: str, value: str | None) -> np.ndarray:
+    def rows_with(self, column: str, value: str | None) -> np.ndarray:
         if value is None:
             return np.empty(0, np.int64)
         return np.flatnonzero(self._hashes[column] == pl.Series([value]).hash()[0])

@@ -72,7 +72,7 @@ class Search:
             rows = rows[np.argpartition(-self.corpus.log_odds[rows], _MOST_CHECKED)[:_MOST_CHECKED]]
         phrase = r"\s+".join(pl.escape_regex(term) for term in terms)
         whole = self.texts.collect()["text"].gather(rows).str.contains(rf"(^|\W){phrase}($|\W)")
-        grade[rows[whole.to_numpy()]] = 0
+        grade[rows[whole.to_numpy()]] = grade[self.corpus.rows_with("post_id", query)] = 0
         return grade
 
     def _find_alike(self, row: int) -> np.ndarray:

@@ -19,6 +19,5 @@ def tabulate_log(decisions: dict[Subject, Decision]) -> pl.DataFrame:
             rows.append(
                 asdict(entry) | {"state": "undone" if entry.id in decision.undone else state}
             )
-    return pl.DataFrame(rows, dict.fromkeys([*_COLUMNS, "state"], pl.String)).sort(
-        "time", "user_id"
-    )
+    table = pl.DataFrame(rows, dict.fromkeys([*_COLUMNS, "state"], pl.String))
+    return table.sort("time", "user_id").rename({"time": "reviewed_at"})

@@ -95,6 +95,12 @@ def test_verdicts_teach_the_queue_and_a_run_and_can_be_undone(app, data, tmp_pat
         ("u10", ""),
     ]
     assert len(rows) == 5 and exported == app.get("api/review_log.csv").content
+    (data / "verdicts-copy.csv").write_bytes(exported)
+    assert read_by_a_run(data) == {"zed": True, "u10": True}
+    app.judge(["zed"], action="undo")
+    assert app.judge(["u10"], "safe", bulk=True)["kept"] == 1 and read_by_a_run(data) == {
+        "u10": True
+    }
     with (
         closing(sqlite3.connect(data / "verdicts.sqlite")) as log,
         pytest.raises(sqlite3.Error, match="append only"),
@@ -111,7 +117,7 @@ def test_a_team_shares_the_queue_and_settles_disagreements(app, data):
     )
     app.judge([first], "risky")
     app.judge([first], action="ask")
-    app.read("account", user="u1")
+    app.read("account", user=first)
     assert app.listed(who="bo")[0] == first and first not in app.listed()
     app.judge([first], "safe", who="bo")
     for who in ("ada", "bo"):
@@ -178,6 +184,21 @@ def test_pseudonyms_are_kept_and_a_read_only_dataset_has_its_log_among_the_resul
         assert user.startswith("p_") and app.workspace.log.path.parent == out
     scores = riskweave.run(data, out, settings=SETTINGS, pseudonymise=True, direct=True).scores
     assert scores.dropna(subset="known_label").user_id.tolist() == [user]
+
+
+def test_pseudonyms_apply_to_earlier_verdicts_and_new_files_are_taken_in(
+    data, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("riskweave.app.review.workspace._LOOK_EVERY", 0.1)
+    with serving(data, tmp_path / "out") as app:
+        app.judge(["zed"], "risky", note="knows zoe")
+        (data / "verdicts.csv").write_text("user_id,label,reviewed_at\nZOE,safe,2024-01-01")
+        eventually(lambda: app.listed(show="safe") == ["zoe"])
+    with serving(data, tmp_path / "hidden", SETTINGS | {"data.pseudonymise": True}) as app:
+        shown = app.get("api/team").text + app.get("api/review_log.csv").text
+        assert app.read("progress")["reviewed"] == 2 and "zed" not in shown and "zoe" not in shown
+        app.judge(app.listed(show="risky"), action="undo")
+    assert read_by_a_run(data) == {"zoe": False}
 
 
 def test_forget_reaches_the_log_and_the_running_app(app, data, tmp_path):

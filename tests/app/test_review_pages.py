@@ -32,9 +32,7 @@ def test_a_review_by_keyboard_keeps_its_place_and_its_verdicts(tab, tmp_path, ho
         tab.resize(1366)
         tab.open(str(app.base_url))
         tab.shows("#shown", "125 accounts")
-        tab.press("j")
-        tab.shows("#account h2", first)
-        tab.press("n", "worst of all", "Enter", "r")
+        tab.press("jn", "worst of all", "Enter", "r")
         tab.shows("#shown", "124 accounts")
         assert tab.read("#state, #account h2") == ["Saved", first]
         tab.press("jsjru")

@@ -14,10 +14,10 @@ VIEWS.team = async () => {
   fill(byId("reviewers"), table(reviewers, { Reviewer: reviewerName, Risky: (row) => whole(row.risky), Safe: (row) => whole(row.safe) }));
   const undo = ({ batch }) => attempt(async () => (await source.judge({ action: "undo", batch }), queue.reload(), postQueue.reload(), VIEWS.team()));
   fill(byId("latest"), table(latest, {
-    When: (entry) => when(entry.time), Who: reviewerName,
     About: (entry) => [subjectLink(entry), entry.count > 1 && ` and ${whole(entry.count - 1)} more`],
     Verdict: (entry) => (entry.count > 1 && !entry.reviewer ? "as in the file" : decisionText(entry)),
+    Who: (entry) => [reviewerName(entry), " ", entry.undoable && link("Undo", () => undo(entry))],
+    When: (entry) => when(entry.time),
     "Category and note": (entry) => [entry.category && tag(entry.category), " ", make("bdi", {}, entry.note)],
-    Undo: (entry) => entry.undoable && make("button", { onclick: () => undo(entry) }, "Undo"),
   }));
 };

@@ -48,7 +48,11 @@ async function attempt(action) {
   }
 }
 
-const say = (text) => (byId("said").textContent = text);
+function say(text) {
+  byId("said").textContent = text;
+  clearTimeout(say.timer);
+  say.timer = setTimeout(() => (byId("said").textContent = ""), 3000);
+}
 
 function remembered(name, value) {
   try {

@@ -17,6 +17,8 @@ function workList({ view, prefix, things, thing, orders, shows, columns, fetch, 
   const PAGE = 100, selected = new Map(), own = (id) => byId(prefix + id), aside = byId(thing), bulkFields = verdictFields();
   const FILTERS = { q: "search", show: "show", order: "order", harm: "harm", community: "community", since: "since", until: "until" };
   let rows = [], total = 0, current = null, fields = null, listed = null, loads = 0, typing = null;
+  const drafts = new Map(); // categories and notes that no verdict has saved yet
+  let waiting = null; // what is typed for a note whose field is not there yet
   let batch = null; // the bulk verdict just given, which Undo takes back until the reviewer moves on
   // Actions take turns, so that a key never reaches another account than the one it was meant for.
   let turn = Promise.resolve();
@@ -59,6 +61,7 @@ function workList({ view, prefix, things, thing, orders, shows, columns, fetch, 
   function showPanel(item, isNew) {
     const wasInside = aside.contains(document.activeElement), focused = document.activeElement.dataset?.control, scrolled = aside.scrollTop;
     const help = make("p", { className: "quiet roomy" }, KEYS.map(([key, does]) => [make("kbd", {}, key), `\u00a0${does} `]));
+    const writing = wasInside && document.activeElement.matches("input") && document.activeElement.className;
     current = item;
     aside.classList.toggle("open", Boolean(item));
     if (!item) return fill(aside, make("p", {}, `Choose from the list, or press j to open the first ${thing}.`), help);
@@ -67,18 +70,21 @@ function workList({ view, prefix, things, thing, orders, shows, columns, fetch, 
       return (element.dataset.control = control), element;
     };
     const mine = item.decisions?.findLast((entry) => entry.undoable && entry.label), settling = item.disputed;
-    fields = verdictFields(mine);
+    fields = verdictFields(drafts.get(keyOf(item)) ?? mine);
+    if (fields.element) fields.element.oninput = () => drafts.set(keyOf(item), fields.read());
     const controls = make("div", { className: "verdict" },
       item.held_by && make("p", { className: "notice" }, make("bdi", {}, item.held_by), " has this open."),
-      settling && make("p", { className: "notice" }, "Reviewers disagree: ", item.decisions.filter((entry) => entry.label && !entry.undone).map((entry, n) => [n ? ", " : "", make("bdi", {}, entry.reviewer), ` said ${entry.label}`]), "."),
-      ["risky", "safe"].map((label) => button(`${settling ? "Settle as" : "Mark"} ${label}`, label, () => judge(label), { className: label, ariaPressed: String(item.verdict === label) })),
+      settling && make("p", { className: "notice" }, "Reviewers disagree: ", item.decisions.filter((entry) => entry.label && !entry.undone).map((entry, n) => [n ? ", " : "", make("bdi", {}, entry.reviewer), ` said ${entry.label}`]), ". ",
+        ["risky", "safe"].map((label) => [button(`Settle as ${label}`, `settle-${label}`, () => judge(label, "settle")), " "])),
+      ["risky", "safe"].map((label) => button(`Mark ${label}`, label, () => judge(label), { className: label, ariaPressed: String(item.verdict === label) })),
       item.undoable && button("Undo", "undo", () => judge(null)),
       DATA.live && !item.asked && !settling && button("Second opinion", "ask", () => judge(null, "ask")),
       fields.element);
     const steps = make("span", { className: "steps" }, button("Previous", "previous", () => move(-1)), button("Next", "next", () => move(1)), button("Close", "close", close));
     fill(aside, steps, panel(item, controls), help).scrollTop = isNew ? 0 : scrolled;
     const again = wasInside && aside.querySelector(`[data-control="${focused}"]`);
-    if (again && (!isNew || ["next", "previous"].includes(focused))) again.focus({ preventScroll: true });
+    if (writing) aside.querySelector(`input.${writing}`).focus();
+    else if (again && (!isNew || ["next", "previous"].includes(focused))) again.focus({ preventScroll: true });
     else if (wasInside || (isNew && !document.activeElement.matches("input, select"))) aside.querySelector("h2").focus({ preventScroll: true });
   }
 
@@ -156,6 +162,7 @@ function workList({ view, prefix, things, thing, orders, shows, columns, fetch, 
 
   async function send(click) {
     const result = await source.judge(click), changed = new Map(result.changed.map((row) => [keyOf(row), row]));
+    if (click.label && !click.bulk) for (const key of changed.keys()) drafts.delete(key);
     rows = rows.map((row) => (changed.has(keyOf(row)) ? { ...row, ...changed.get(keyOf(row)), returned: false, mine: true } : row));
     if (current) showPanel(await fetchOne(current, false), false);
     source.ranked?.().then(() => inTurn(refreshBelow), () => {});
@@ -163,11 +170,12 @@ function workList({ view, prefix, things, thing, orders, shows, columns, fetch, 
   }
 
   // Without a label, the latest verdict is undone.
-  async function judge(label, action = !label ? "undo" : current?.disputed ? "settle" : "verdict") {
+  async function judge(label, action = label ? "verdict" : "undo") {
     if (!current || current.missing) return;
     batch = null;
+    if (action === "undo" && !current.undoable) return say(`You have no verdict on this ${thing} to undo.`);
     await send({ action, subjects: [subjectOf(current)], label: label ?? "", ...fields.read() });
-    say(label ? `Marked ${label}.` : action === "ask" ? "A colleague will be asked." : "Undone.");
+    say({ verdict: `Marked ${label}.`, settle: `Settled as ${label}.`, ask: "A colleague will be asked.", undo: "Undone." }[action]);
     draw();
   }
 
@@ -200,15 +208,34 @@ function workList({ view, prefix, things, thing, orders, shows, columns, fetch, 
     } else if (current && at() < 0) await change(opening({}), true);
   }
 
+  // A note's letters must never count as keys, even while the account that it is for is still loading.
+  function writeNote() {
+    const typed = (waiting = { text: "" });
+    inTurn(() => {
+      const note = aside.querySelector("input.note");
+      if (!note) return;
+      note.value += typed.text;
+      drafts.set(keyOf(current), fields.read());
+      if (waiting === typed) (waiting = null), note.focus();
+    });
+  }
+
+  function typeAhead(key) {
+    if (["Enter", "Escape", "Tab"].includes(key)) waiting = null;
+    else if (key === "Backspace") waiting.text = waiting.text.slice(0, -1);
+    else if ([...key].length === 1) waiting.text += key;
+  }
+
   function press(event) {
     if (here().view !== view || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (waiting) return event.preventDefault(), typeAhead(event.key);
     if (event.target.matches("select, input:not([type=checkbox])")) {
       if (!["Escape", "Enter"].includes(event.key)) return;
       if (event.target === own("search")) event.preventDefault(), searchNow(event.key === "Enter");
       return event.target.blur();
     }
     if (event.key === "/") return event.preventDefault(), own("search").focus(), own("search").select();
-    if (event.key === "n" && fields?.element) return event.preventDefault(), aside.querySelector("input.note")?.focus();
+    if (event.key === "n" && DATA.live) return event.preventDefault(), writeNote();
     const mark = (label) => () => (selected.size ? judgeSelected(label) : judge(label));
     const action = {
       j: () => move(1), k: () => move(-1), r: mark("risky"), s: mark("safe"), Escape: () => current && close(),
@@ -235,6 +262,7 @@ function workList({ view, prefix, things, thing, orders, shows, columns, fetch, 
   own("more").onclick = () => inTurn(showMore);
   fill(own("bulk-fields"), bulkFields.element);
   document.addEventListener("keydown", press);
+  document.addEventListener("pointerdown", () => (waiting = null));
   VIEWS[view] = () => inTurn(render);
   return { reload: () => inTurn(() => ((listed = null), (current = null), here().view === view && render())) };
 }
