@@ -30,6 +30,16 @@ def home_subfolder(name: str) -> Path:
     return folder
 
 
+def memo_path() -> Path:
+    """The starter model's results by a hash of each text. It may be deleted at any time."""
+    return home_folder() / "starter-memo.sqlite"
+
+
+def clear_memo() -> None:
+    for path in home_folder().glob(f"{memo_path().name}*"):
+        path.unlink(missing_ok=True)
+
+
 def home_secret(name: str, prefix: str = "") -> Path:
     """A file of random text in the home folder, made on first use."""
     path = home_folder() / name

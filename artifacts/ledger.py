@@ -60,6 +60,11 @@ def close(entry: Entry) -> None:
     _path(entry, "lock").unlink(missing_ok=True)
 
 
+def remove(entry: Entry) -> None:
+    close(entry)
+    _path(entry, "json").unlink(missing_ok=True)
+
+
 def entries(pattern: str = _ANY_ID) -> list[Entry]:
     """The oldest first."""
     found = []

@@ -24,6 +24,7 @@ from .cluster import Cluster
 from .definitions import FLOWS
 from .forms import Busy, Form, taking_turn
 from .history import recorded
+from .housekeeping import keep_house
 from .ticks import merge_into
 
 _WAIT_FOR_DATASET = timedelta(seconds=30)
@@ -94,6 +95,7 @@ def _perform(form: Form, force: list[str]) -> State:
         if parameters and message != str(error):
             message += f"; the whole message is in {Path(parameters['out']) / FAILURE_RECORD}"
         return Failed(message=message)
+    keep_house()
     if news := [note for note in notes if note.startswith(_WORTH_LOGGING)]:
         get_run_logger().info("; ".join(news))
     return Completed(message=f"Results: {Path(request.out) / 'report.html'}")

@@ -7,7 +7,7 @@ import polars as pl
 
 from ..artifacts import ledger
 from ..artifacts.hashing import hash_file
-from ..artifacts.home import clear_system_temporary, clear_temporary, is_temporary
+from ..artifacts.home import clear_memo, clear_system_temporary, clear_temporary, is_temporary
 from ..artifacts.manifest import listed_files, own_files, remove_files, write_files
 from ..artifacts.model_folder import MODEL_FILE
 from ..artifacts.outcomes import InputError, RiskweaveError
@@ -273,6 +273,8 @@ def _erase(removal: Removal, inventory: Inventory) -> tuple[list[str], list[str]
     for path in inventory.paths:
         remove_files(path, [])  # the drafts of killed runs
     clear_temporary()
+    if removal.people:
+        clear_memo()
     clear_system_temporary(map(dataset_of, inventory.entries))
     inventory.store.remove("objects", removal.objects)
     inventory.store.remove("results", removal.results)

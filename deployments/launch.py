@@ -40,11 +40,13 @@ def launch(
 
         from ..artifacts import ledger
         from ..artifacts.store import Store
+        from ..flows.jobs.first_look import check_files_first
         from ..flows.jobs.perform import perform
         from ..flows.jobs.requests import Request, prepare
         from ..tasks.caching import Run
         from ..tasks.caching.replay import Miss, Replay
         from ..tasks.ingest.frames import as_path
+        from .housekeeping import keep_house
 
         request = Request(
             job,
@@ -60,7 +62,10 @@ def launch(
         parameters, entry = prepare(request), ledger.new_entry(request=asdict(request))
         progress = progress or (lambda record: None)
 
-        # Only now, so that a mistake in the request is reported without waiting for Prefect.
+        if server:
+            check_files_first(parameters, entry)
+
+        # Only now, so that a mistake in an option or a file is told without waiting for Prefect.
         from ..flows.catalog import FLOWS
         from ..flows.jobs.decorator import Session, wiring_of
 
@@ -74,6 +79,7 @@ def launch(
                 perform(wiring_of(flow), parameters, replay := Replay(Store.chosen()), entry)
                 for record in replay.records:
                     progress(record)
+                keep_house()
                 return Path(request.out)
 
         from ..tasks.caching.redaction import result_of
@@ -87,6 +93,7 @@ def launch(
         with connected(server), recorded(session), session.active():
             state: Any = flow(**parameters, return_state=True)
             result_of(state)
+    keep_house()
     return Path(request.out)
 
 

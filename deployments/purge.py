@@ -62,6 +62,13 @@ def purge_history(
     ]
 
 
+def delete_own_history(entries: list[ledger.Entry]) -> None:
+    """Delete those of the runs that the private server recorded."""
+    own = (e for e in entries if e.get("own_history") and e.get("history") == history_address(True))
+    if runs := [entry["flow_run"] for entry in own if entry["keys"]]:
+        _delete_from_database(runs)
+
+
 def _delete_from_server(runs: list[str]) -> set[str] | None:
     """The runs that were found on the server at PREFECT_API_URL, or None if it is out of reach."""
     if not os.environ.get("PREFECT_API_URL"):

@@ -22,6 +22,9 @@ class ReadFiles:
     def paths(self) -> list[Path]:
         return list(self._versions)
 
+    def is_changing(self) -> bool:
+        return any(_version(path) != version for path, version in self._versions.items())
+
     def await_change(self) -> bool:
         """Wait until nobody is writing to the files, and say whether any has changed."""
         deadline, before = time.monotonic() + _LONGEST_WAIT, self._versions

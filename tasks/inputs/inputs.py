@@ -13,7 +13,8 @@ from ...artifacts.data import Grams, Graph, Tokens, Vectors
 from ...artifacts.files import check_exists
 from ...artifacts.models import Model, WordVectors
 from ...artifacts.outcomes import Skip
-from ..caching import Future, cached_task, gather
+from ...artifacts.store import Store
+from ..caching import Future, cached_task, current_run, gather
 from ..coordination.pairs import check_times, find_unexplained_pairs
 from ..coordination.rings import find_rings, share_rings
 from ..ingest.activity import (
@@ -116,9 +117,9 @@ class Inputs(Parts):
         if self.whole and self.sample_weight:
             all_posts = self.whole.tables["posts"], self.whole.post_scores()
             return look_up_scores.submit(self.tables["posts"], *all_posts)
-        below = self.settings.starter.harmless_below
+        how = self.settings.starter.harmless_below, isinstance(current_run().store, Store)
         return self.by_user(
-            lambda p: predict_posts.submit(p.tables["posts"], *p.starter(), below, heavy=True)
+            lambda p: predict_posts.submit(p.tables["posts"], *p.starter(), *how, heavy=True)
         )
 
     def word_vectors(self) -> Future[WordVectors]:

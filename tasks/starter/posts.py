@@ -6,10 +6,12 @@ import numpy as np
 import polars as pl
 from scipy.special import expit, logit
 
+from ...artifacts.code import code_fingerprint
 from ...artifacts.data import Scan, Tokens
 from ...artifacts.outcomes import InputError, Noted, Skip
 from ..caching import cached_task
 from ..ingest.privacy import REPOST
+from .encoder import Encoder
 from .model import CATEGORIES
 from .scoring import COLUMNS, score_quickly, score_texts
 
@@ -34,10 +36,15 @@ def check_starter(enabled: bool, present: str, trained_with: str | None) -> str:
 
 @cached_task
 def predict_posts(
-    posts: pl.DataFrame, folder: Path | None, fingerprint: str, harmless_below: float
+    posts: pl.DataFrame,
+    folder: Path | None,
+    fingerprint: str,
+    harmless_below: float,
+    remember: bool,
 ) -> pl.DataFrame:
     """Score each post by its text alone. `repetition` is the risk from its author repeating it."""
-    scores = score_texts(posts["text"], folder, harmless_below)
+    version = fingerprint[:32] + code_fingerprint(Encoder.__module__)[:32] if remember else ""
+    scores = score_texts(posts["text"], folder, harmless_below, version)
     return scores.with_columns(repetition=_measure_repetition(posts))
 
 

@@ -12,6 +12,7 @@ import polars as pl
 from scipy.special import expit
 
 from .lexicon import UNKNOWN
+from .memo import Memo
 from .model import CATEGORIES, StarterModel, load_model, to_scores
 from .reading import Chunk, Texts, as_series, read_chunks
 from .words import hash_words
@@ -20,16 +21,17 @@ COLUMNS = ["risk", *CATEGORIES]
 _ENCODER_SHARE = 0.75  # of the logits; the fast model, which has read more posts, has the rest
 _THREAT = COLUMNS.index("threat")  # among the logits too
 _SUSPECT_THREAT, _SURE_THREAT, _IMPOSSIBLE = 0.1, 0.5, -30
-_MOST_REMEMBERED = 500_000
 
 
-def score_texts(texts: Texts, folder: Path | None, harmless_below: float) -> pl.DataFrame:
+def score_texts(
+    texts: Texts, folder: Path | None, harmless_below: float, version: str = ""
+) -> pl.DataFrame:
     """A row for each text, with `COLUMNS` and three more about its riskiest window.
 
     `position` is where that begins, as a share of the text. `language` is null if it is unknown,
-    and `letters` counts the whole text's.
+    and `letters` counts the whole text's. For `version`, see `Memo`.
     """
-    model, tables, known = load_model(folder), [], dict[str, np.ndarray]()
+    model, tables, known = load_model(folder), [], Memo(version)
     names = pl.Series([*model.lexicon.languages, None])
     for chunk in read_chunks(series if len(series := as_series(texts)) else pl.Series([""]), model):
         scores, (bounds, first) = (
@@ -47,8 +49,6 @@ def score_texts(texts: Texts, folder: Path | None, harmless_below: float) -> pl.
                 letters=np.add.reduceat(chunk.letters, first).astype(np.int32),
             )
         )
-        if len(known) > _MOST_REMEMBERED:
-            known.clear()
     return pl.concat(tables).head(len(series))
 
 
@@ -60,7 +60,7 @@ def score_quickly(texts: pl.Series, folder: Path | None) -> np.ndarray:
 
 
 def _score_windows(
-    chunk: Chunk, model: StarterModel, harmless_below: float, known: dict[str, np.ndarray]
+    chunk: Chunk, model: StarterModel, harmless_below: float, known: Memo
 ) -> np.ndarray:
     """A sentence that may be a threat is scored alone too, as harmless ones beside it hide it."""
     scores = _ask_encoders(chunk, model, harmless_below, known)
@@ -77,17 +77,15 @@ def _score_windows(
 
 
 def _ask_encoders(
-    chunk: Chunk, model: StarterModel, harmless_below: float, known: dict[str, np.ndarray]
+    chunk: Chunk, model: StarterModel, harmless_below: float, known: Memo
 ) -> np.ndarray:
     """`known` remembers the encoders' logits, since spam and reposts repeat."""
     logits, unknown = chunk.logits.copy(), chunk.languages == UNKNOWN
     empty = np.diff(chunk.windows.bounds) == 0
     doubtful = (unknown | (to_scores(logits)[:, 0] >= harmless_below)) & ~empty
     share, english = np.where(unknown, 1, _ENCODER_SHARE)[:, None], chunk.languages == 0
-    for encoder, chosen in (model.english, english), (model.multilingual, ~english):
-        texts = chunk.windows.texts(rows := np.flatnonzero(doubtful & chosen))
-        if new := [text for text in dict.fromkeys(texts) if text not in known]:
-            known.update(zip(new, encoder.predict(new), strict=True))
-        if texts:
-            logits[rows] += share[rows] * ([known[text] for text in texts] - logits[rows])
+    for name, chosen in ("english", english), ("multilingual", ~english):
+        if texts := chunk.windows.texts(rows := np.flatnonzero(doubtful & chosen)):
+            second = known.predict(getattr(model, name), name, texts)
+            logits[rows] += share[rows] * (second - logits[rows])
     return to_scores(logits) * ~empty[:, None]

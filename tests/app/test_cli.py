@@ -28,6 +28,7 @@ def test_help_imports_nothing_heavy(command):
         ("run data --language klingon", "text.language"),
         ("run data --out data/posts.parquet", "is not a folder"),
         ("run data --labels data/posts.parquet --direct", "no column label"),
+        ("run data --labels data/edges.parquet", "no column"),
         ("score data --model data", "holds no model"),
         ("label data --direct", "name a rule"),
         ("demo --users 3", "100 to"),
@@ -144,7 +145,7 @@ def test_installed_from_git_outside_the_checkout_the_demo_runs(command, tmp_path
         return {
             path.name
             for path in folder.rglob("*")
-            if path.suffix in (".py", ".html", ".js", ".css", ".txt")
+            if path.suffix in (".py", ".html", ".js", ".css", ".txt", ".safetensors")
         }
 
     installed = tmp_path / "site" / "riskweave"
@@ -152,7 +153,13 @@ def test_installed_from_git_outside_the_checkout_the_demo_runs(command, tmp_path
         assert (
             files(installed / name) == files(ROOT / name) and not (installed.parent / name).exists()
         )
+    for name in LAYERS:  # with the same times, numba need not compile the kernels again
+        shutil.copytree(ROOT / name, installed / name, dirs_exist_ok=True)
     elsewhere = {"PYTHONPATH": str(installed.parent), "RISKWEAVE_HOME": str(tmp_path / "home")}
-    assert "synthetic" in command("demo", "--users", "300", **elsewhere).stdout
-    assert list(installed.rglob("*.nbi")), "the installed copy is the one that ran"
+    assert (
+        "synthetic"
+        in command("demo", "--users", "300", "--unlabelled", "--direct", **elsewhere).stdout
+    )
+    where = [sys.executable, "-Pc", "import riskweave; print(riskweave.__file__)"]
+    assert str(installed) in subprocess.check_output(where, env=elsewhere, text=True)
     assert len(pl.read_parquet(tmp_path / "out" / "scores.parquet")) == 300

@@ -1,6 +1,8 @@
 """Pseudonyms, forgetting and pruning, judged by what is left on the disk."""
 
+import os
 import shutil
+from datetime import UTC, datetime, timedelta
 
 import polars as pl
 import pytest
@@ -8,8 +10,16 @@ from disk import holding
 from processes import SMALL
 
 import riskweave
+from riskweave.artifacts import ledger
+from riskweave.artifacts.store import Store
+from riskweave.deployments import housekeeping
 
-SETTINGS = {"folds": 3, "views": ["words", "peers"], "influence.simulations": 200}
+SETTINGS = {
+    "starter.enabled": False,
+    "folds": 3,
+    "views": ["words", "peers"],
+    "influence.simulations": 200,
+}
 
 
 @pytest.mark.slow
@@ -98,3 +108,41 @@ def test_pseudonyms_leave_no_id_and_depend_on_the_key(tables, home, tmp_path, mo
     assert again.scores.set_index("user_id").known_label[result.scores.user_id.iloc[-1]] == "risky"
     monkeypatch.setenv("RISKWEAVE_HOME", str(tmp_path / "other"))
     assert not set(run("c").scores.user_id) & set(result.scores.user_id)
+
+
+def test_a_year_of_scorings_leaves_a_bounded_home_and_all_that_forget_needs(
+    home, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(housekeeping, "_SPARE_BYTES", 20_000)
+    store, out = Store.chosen(), tmp_path / "out"
+    out.mkdir(), (out / "run.json").write_text('{"riskweave": "0.3.0"}')
+    for day in range(365, -1, -5):
+        store.remember(
+            key := f"{day:064x}", store.put(pl.DataFrame({"day": range(day, day + 900)}))
+        )
+        request = {"dataset": "data", "out": str(out), "job": "run" if day == 300 else "score"}
+        entry = ledger.new_entry(
+            request=request, state="completed", model=str(day), trained=day == 200
+        )
+        ledger.save(
+            entry | {"keys": [key], "started": (datetime.now(UTC) - timedelta(day, 60)).isoformat()}
+        )
+    housekeeping.keep_house()
+    assert len(ledger.entries()) == 74
+    os.utime(home / "tidied", (0, 0))
+    housekeeping.keep_house()
+    assert [entry["model"] for entry in ledger.entries()] == [
+        "300",
+        "200",
+        "25",
+        "20",
+        "15",
+        "10",
+        "5",
+        "0",
+    ]
+    assert (
+        store.recall(f"{0:064x}")
+        and store.recall(f"{300:064x}")
+        and len(store.listing("objects")) < 12
+    )

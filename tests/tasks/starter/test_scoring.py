@@ -109,3 +109,21 @@ def test_the_integer_product_is_exact(rng):
 
 def test_the_shipped_model_is_small():
     assert 1e6 < sum(path.stat().st_size for path in SHIPPED.iterdir()) <= 60e6
+
+
+def test_a_grown_dataset_costs_only_its_new_posts_and_scores_as_from_nothing(home, monkeypatch):
+    from riskweave.tasks.starter.encoder import Encoder
+    from riskweave.tasks.starter.scoring import score_texts
+
+    read, predict = [], Encoder.predict
+    monkeypatch.setattr(
+        Encoder, "predict", lambda own, texts: read.extend(texts) or predict(own, texts)
+    )
+    old, new = ["you idiot", "du bist ein dummer Idiot", "stupid clown"], ["what a moron"]
+    score_texts(old, None, 0.1, "one")
+    read.clear()
+    grown = score_texts(new + old[1:], None, 0.1, "one")
+    assert read == new and grown.equals(score_texts(new + old[1:], None, 0.1))
+    read.clear()
+    score_texts(old, None, 0.1, "another model")
+    assert len(read) == 3
