@@ -1,8 +1,9 @@
-PYTHON ?= python3
+PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal
+GENSIM := $(BIN)/python scripts/install_gensim.py
 SOURCE := app artifacts deployments flows tasks
 
 .PHONY: install develop demo test test-slow lint reference bench
@@ -13,11 +14,12 @@ develop: $(VENV)/installed-tools
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(PIP) .
+	$(GENSIM) || echo "gensim could not be built, so word vector files and Doc2Vec are not available"
 	touch $@
 
 $(VENV)/installed-tools: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(PIP) '.[dev]'
+	$(GENSIM) & building=$$!; $(PIP) '.[dev]' && wait $$building
 	touch $@ $(VENV)/installed
 
 demo: install

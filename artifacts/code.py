@@ -9,7 +9,7 @@ from pathlib import Path
 
 _DISTRIBUTIONS = {"sklearn": "scikit-learn", "Stemmer": "PyStemmer", "PIL": "pillow"}
 _CACHING = "riskweave.tasks.caching"  # every task imports it, and no result depends on it
-# Not ast.parse, which in Python 3.11 can fail when two threads call it at once.
+# A pattern is many times faster than ast.parse, and every command reads hundreds of files.
 _IMPORT = re.compile(r"^ *(?:import ([\w.]+)|from ([\w.]+) import (\([^)]*|[^#\n]*))", re.MULTILINE)
 
 

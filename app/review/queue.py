@@ -14,6 +14,7 @@ from ...artifacts.verdict_log import Entry
 from ...flows.review import ReviewData
 from ...tasks.fusion.flags import STARTER_THRESHOLD
 from ...tasks.ingest.users import positions
+from ...tasks.numerics.threads import map_threads
 from ...tasks.report.accounts import time_span
 from ...tasks.review.learner import Learner, Ranking
 from ...tasks.review.remaining import SAMPLE_EVERY, Estimate, draw_sample, estimate_remaining
@@ -31,6 +32,8 @@ class Queue:
         self._rows: dict[str, np.ndarray] = {}
         self._ranking_lock, self._ranked, self._applied = threading.Lock(), -1, 0
         count = len(self.corpus.users)
+        aligned = data.results.keys() - {"criteria", "criteria_posts", "communities"}
+        map_threads(lambda name: self.rows_in(name) if name else self.corpus.author, [*aligned, ""])
         self.risk = self.column("scores", "risk").cast(pl.Float64).to_numpy()
         self.log_odds = logit(np.nan_to_num(self.risk, nan=0.02).clip(1e-4, 1 - 1e-4))
         known = self.column("scores", "known_label").cast(pl.String)

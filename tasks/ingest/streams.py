@@ -10,6 +10,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from compression import zstd
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
@@ -64,14 +65,12 @@ def check_ratio(size: int, packed: int) -> None:
 @contextmanager
 def open_bytes(path: Path, glance: bool = False) -> Iterator[IO[bytes]]:
     """Unpacked. Whatever goes wrong while reading it becomes an InputError."""
-    import pyzstd
-
-    damage = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pyzstd.ZstdError)
+    damage = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, zstd.ZstdError)
     openers: dict[str, Any] = {
         "gz": gzip.open,
         "bz2": bz2.open,
         "xz": lzma.open,
-        "zst": lambda raw: pyzstd.open(raw, level_or_option={pyzstd.DParameter.windowLogMax: 31}),
+        "zst": lambda raw: zstd.open(raw, options={zstd.DecompressionParameter.window_log_max: 31}),
         "zip": _only_member,
     }
     with path.open("rb") as raw:

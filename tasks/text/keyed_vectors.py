@@ -4,6 +4,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
 from struct import error as StructError
@@ -24,6 +25,7 @@ from .tokenise import split_words
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors
 
+NO_GENSIM = "this needs gensim: run `python scripts/install_gensim.py` in riskweave's clone"
 _FASTTEXT = (793712314).to_bytes(4, "little")
 _EXTRA_WORDS = 50_000
 _PICKLE = b"\x80"
@@ -76,8 +78,14 @@ def load_word_vectors(path: Path, stems: Tokens, text: TextParams) -> Noted[Word
     return Noted(WordVectors(kept["stem"].alias("word"), vectors), [note])
 
 
+def require_gensim() -> None:
+    if not find_spec("gensim"):
+        raise InputError(NO_GENSIM)
+
+
 def read_keyed_vectors(path: Path) -> "KeyedVectors":
     """Read a word2vec, GloVe or fastText file, text or binary. Nothing is unpickled."""
+    require_gensim()
     from gensim import utils
     from gensim.models import KeyedVectors, fasttext
 
@@ -116,6 +124,7 @@ def read_keyed_vectors(path: Path) -> "KeyedVectors":
 
 
 def to_keyed_vectors(words: list[str], vectors: np.ndarray) -> "KeyedVectors":
+    require_gensim()
     from gensim.models import KeyedVectors
 
     keyed = KeyedVectors(vectors.shape[1])

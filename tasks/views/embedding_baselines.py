@@ -1,5 +1,7 @@
 """Doc2Vec, alone or with Node2Vec, under the three classifiers of HURI's section 5.2."""
 
+from importlib.util import find_spec
+from ..text.keyed_vectors import NO_GENSIM
 from typing import Any
 
 import numpy as np
@@ -24,6 +26,8 @@ _MOST_FOR_SVM = 10_000
 @cached_task
 def train_doc2vec(tokens: Tokens, users: pl.Series, size: int, seed: int) -> Vectors:
     """A vector per user, from the distributed bag of words (Le and Mikolov, 2014)."""
+    if not find_spec("gensim"):
+        raise Skip(NO_GENSIM, f"Doc2Vec is left out: {NO_GENSIM}")
     from gensim.models.doc2vec import Doc2Vec, TaggedDocument
 
     words = tokens.words.to_numpy()[tokens.ids]

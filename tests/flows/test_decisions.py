@@ -94,7 +94,8 @@ def test_folders_without_a_baseline_are_compared_only_if_a_saved_model_scored_th
     shutil.copy(trained.out / "scores.parquet", tmp_path)
     with pytest.raises(riskweave.InputError, match="held-out risks"):
         score(data, tmp_path)
-    shutil.copy(score(data).out / "scores.parquet", tmp_path)
+    as_in_0_2 = pl.read_parquet(score(data).out / "scores.parquet").with_columns(known_label=None)
+    as_in_0_2.write_parquet(tmp_path / "scores.parquet")
     assert not score(data, tmp_path).table("changes").change.any()
 
 

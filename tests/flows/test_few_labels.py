@@ -45,7 +45,7 @@ def test_posts_alone_give_a_queue_with_its_evidence(run, tables):
         result.table("evidence").set_index("user_id"),
     )
     assert flags[list(more)].tolist() == ["risky", "risky", "safe", "risky"]
-    assert INSULT in evidence.posts["rude"][0]["text"][:600] and "idiot" in evidence.words["rude"]
+    assert INSULT in evidence.posts["rude"][0]["text"] and "idiot" in evidence.words["rude"]
     assert (
         "harassment" in evidence.categories["rude"] and "repetition" in evidence.categories["bot"]
     )

@@ -26,7 +26,12 @@ def store_and_load(model):
 def inputs(dataset, network, quick):
     truth = network[1]
     objects = truth.select("user_id", object_id=pl.col("community").cast(pl.String))
-    objects.write_parquet(dataset / "interactions.parquet")
+    together = (pl.int_range(pl.len()) < 40) & (truth["label"] == "risky")
+    bursts = [
+        truth.filter(together).select("user_id", object_id=pl.lit(f"o{day}"), created_at=pl.datetime(2024, 3, day))
+        for day in range(1, 6)
+    ]
+    pl.concat([objects, *bursts], how="diagonal").write_parquet(dataset / "interactions.parquet")
     with Run().active():
         yield lambda **more: open_dataset(str(dataset), change_settings(Settings(), quick, more))
 

@@ -35,7 +35,7 @@ class Read:
 
     def __init__(self, paths, params):
         if secrets := find_secrets(pseudonymise=params.pseudonymise):
-            found = read_protected({}, paths, params, "en", secrets)
+            found = read_protected({}, paths, [], params, "en", secrets)
         else:
             found = read_exports(paths, params)
         self.tables = {table_of(part): rows for part, rows in found.value.items()}

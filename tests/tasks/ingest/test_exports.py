@@ -9,7 +9,7 @@ import lookalikes as like
 import networkx as nx
 import polars as pl
 import pytest
-import pyzstd
+from compression import zstd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -51,7 +51,7 @@ def table(rows):
 
 
 def long_window(text):
-    packer = pyzstd.ZstdCompressor({pyzstd.CParameter.windowLog: 31})
+    packer = zstd.ZstdCompressor(options={zstd.CompressionParameter.window_log: 31})
     return packer.compress(text.encode()) + packer.flush()
 
 

@@ -85,7 +85,7 @@ def protect(tmp_path, home):
     def protect(pseudonymise):
         paths = {name: [tmp_path / f"{name}.csv"] for name in files}
         params, secrets = DataParams(pseudonymise=pseudonymise), find_secrets(tmp_path, True)
-        return read_protected(paths, [], params, "en", secrets).value
+        return read_protected(paths, [], [], params, "en", secrets).value
 
     return protect
 

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 import polars as pl
 import pytest
-import pyzstd
+from compression import zstd
 import xlsxwriter
 from hypothesis import assume, given
 from hypothesis import strategies as st
@@ -52,7 +52,7 @@ def read(tmp_path_factory):
         ("posts.csv.gz", gzip.compress(CLEAN.encode())),
         ("posts.csv.bz2", bz2.compress(CLEAN.encode())),
         ("posts.csv.xz", lzma.compress(CLEAN.encode())),
-        ("posts.csv.zst", pyzstd.compress(CLEAN.encode())),
+        ("posts.csv.zst", zstd.compress(CLEAN.encode())),
         ("posts.json", ' [{"user":"007","text":"hi","date":1706711400,"lat":45.5,"lon":-9.25}]'),
     ],
 )
