@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def show_progress(verbose: bool) -> Iterator[Callable[["Record"], None]]:
+def show_progress(verbose: bool) -> Iterator[Callable[[Record], None]]:
     """Yield the function to give a job as `progress`. The bar is erased at the end."""
     if verbose or not sys.stderr.isatty():
         yield _write_line if verbose else _write_plan
@@ -35,7 +35,7 @@ def show_progress(verbose: bool) -> Iterator[Callable[["Record"], None]]:
     )
     task, stages = bar.add_task("starting", total=None), StageCount()
 
-    def update(record: "Record") -> None:
+    def update(record: Record) -> None:
         _write_plan(record)
         with stages.lock:
             stages.add(record)
@@ -57,7 +57,7 @@ class StageCount:
         """Unknown until stages queue up, which they never do in a direct run."""
         self._states: dict[str, str] = {}
 
-    def add(self, record: "Record") -> None:
+    def add(self, record: Record) -> None:
         self._states[record.name] = record.state
         count = Counter(self._states.values())
         self.done = len(self._states) - count["waiting"] - count["running"]
@@ -70,14 +70,14 @@ class StageCount:
         return printable(f"{count} stages done  {', '.join(running[:2])}".rstrip())
 
 
-def _write_line(record: "Record") -> None:
+def _write_line(record: Record) -> None:
     if record.state not in ("waiting", "skipped"):
         took = f"  {record.seconds:.1f} s" if record.state == "completed" else ""
         sys.stderr.write(printable(f"{record.state:>10}  {record.name}{took}\n"))
     _write_plan(record)
 
 
-def _write_plan(record: "Record") -> None:
+def _write_plan(record: Record) -> None:
     """A crawl says early what it will cost, since the rest of it may take hours."""
     if record.name in ("crawl_plan", "crawl_search"):
         sys.stderr.write("".join(printable(f"{note}\n") for note in record.notes))

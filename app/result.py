@@ -35,12 +35,12 @@ class Result:
         return summarise(self.out, self.manifest)
 
     @property
-    def scores(self) -> "pd.DataFrame":
+    def scores(self) -> pd.DataFrame:
         """A row per user, riskiest first."""
         return self.table("scores")
 
     @property
-    def metrics(self) -> "pd.DataFrame":
+    def metrics(self) -> pd.DataFrame:
         """An evaluation's metrics, with a row per method and configuration."""
         import pandas as pd
 
@@ -56,13 +56,13 @@ class Result:
         """The page to open in a browser."""
         return self.out / "report.html"
 
-    def table(self, name: str) -> "pd.DataFrame":
+    def table(self, name: str) -> pd.DataFrame:
         """Any Parquet file in the folder, such as evidence, communities or influencers."""
         import pandas as pd
 
         return pd.read_parquet(self.out / f"{name}.parquet")
 
-    def graph(self) -> "nx.DiGraph":
+    def graph(self) -> nx.DiGraph:
         """The network, with each user's risk, community, reach and rank as node attributes."""
         from ..artifacts.files import absolute
         from ..flows.export import read_network
@@ -73,7 +73,7 @@ class Result:
             network = read_network(self.out, path and str(absolute(path)))
         return build_graph(*network, like=find_graph(self.data) or ())
 
-    def word_vectors(self) -> "KeyedVectors":
+    def word_vectors(self) -> KeyedVectors:
         """The saved model's word vectors, by stem, for gensim."""
         from ..artifacts.model_folder import find_model, read_model
         from ..tasks.text.keyed_vectors import to_keyed_vectors

@@ -49,7 +49,9 @@ def format_text(summary: Summary, all_notes: bool = False) -> str:
         cells = [[printable(cell).replace("\n", " ") for cell in row] for row in rows]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         lines += ["", f"{title}:"]
-        lines += ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+        lines += [
+            "  " + "  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in cells
+        ]
     return "\n".join([*lines, "", *_next_steps(summary)]).strip("\n")
 
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def score_texts(texts: Iterable[str | None], model: Location | None = None) -> "pd.DataFrame":
+def score_texts(texts: Iterable[str | None], model: Location | None = None) -> pd.DataFrame:
     """Score texts with the starter model, or with the one in the folder `model`.
 
     Returns a row for each text, in their order, with `risk`, `hate`, `harassment`, `threat` and

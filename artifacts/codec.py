@@ -10,7 +10,7 @@ import io
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, dataclass_transform
+from typing import Any, dataclass_transform
 
 import numpy as np
 import polars as pl
@@ -21,13 +21,12 @@ from .outcomes import InputError
 
 FORMAT_VERSION = 2
 
-T = TypeVar("T")
 _KINDS: dict[str, type] = {}
 _OLD_FIELDS: dict[str, dict[str, str]] = {}
 
 
 @dataclass_transform(frozen_default=True)
-def artifact(kind: str, **old_fields: str) -> Callable[[type[T]], type[T]]:
+def artifact[T](kind: str, **old_fields: str) -> Callable[[type[T]], type[T]]:
     """Make a class a frozen dataclass that is stored under the lasting name `kind`.
 
     `old_fields` maps each field's name in an earlier format to its name now.

@@ -45,7 +45,7 @@ class Vectors:
     present: np.ndarray
 
     @classmethod
-    def with_gaps(cls, values: np.ndarray) -> "Vectors":
+    def with_gaps(cls, values: np.ndarray) -> Vectors:
         """NaN marks a missing value, and a user with any other is present."""
         return cls(values, np.isnan(values).sum(axis=1) < values.shape[1])
 

@@ -73,7 +73,7 @@ class _Manifest:
                 for name, versions in stored["files"].items()
                 if Path(name).name == name
             }
-        except (ValueError, KeyError, TypeError, AttributeError):
+        except ValueError, KeyError, TypeError, AttributeError:
             raise InputError(f"{self.path} is damaged: delete it") from None
 
 

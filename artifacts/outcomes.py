@@ -1,9 +1,6 @@
 """The ways in which a stage can end other than with a bare result."""
 
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
-
-T = TypeVar("T")
 
 
 class RiskweaveError(Exception):
@@ -19,7 +16,7 @@ class Skip(Exception):
 
 
 @dataclass(frozen=True)
-class Noted(Generic[T]):
+class Noted[T]:
     """A result with remarks for the user, which do not count as its content.
 
     `details` go only to run.json and `riskweave check`.

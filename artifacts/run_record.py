@@ -15,7 +15,7 @@ def read_record(out: Path, name: str = RUN_RECORD) -> dict[str, Any]:
     """The record in an output folder, or an empty one if riskweave wrote none."""
     try:
         record = json.loads((out / name).read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
     return record if isinstance(record, dict) and "riskweave" in record else {}
 

@@ -47,13 +47,13 @@ class Ref:
     skipped: str = ""
     notes: list[str] = field(default_factory=list)
     details: list[str] = field(default_factory=list)
-    pieces: list["Ref"] = field(default_factory=list)
+    pieces: list[Ref] = field(default_factory=list)
 
     @classmethod
-    def parse(cls, fields: dict[str, Any]) -> "Ref":
+    def parse(cls, fields: dict[str, Any]) -> Ref:
         return replace(cls(**fields), pieces=list(map(cls.parse, fields.get("pieces", []))))
 
-    def artifacts(self) -> list["Ref"]:
+    def artifacts(self) -> list[Ref]:
         return [self] if self.digest else self.pieces
 
 
@@ -62,7 +62,7 @@ class Store:
     url: str
 
     @classmethod
-    def chosen(cls) -> "Store":
+    def chosen(cls) -> Store:
         """The one at RISKWEAVE_STORE, or else in the home folder."""
         url = os.environ.get("RISKWEAVE_STORE") or str(home_subfolder("store"))
         return cls(url if "://" in url else str(absolute(url)))
@@ -106,7 +106,7 @@ class Store:
         files, root = self._files()
         try:
             return json.loads(files.cat_file(f"{root}/results/{key}"))
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             return None
 
     def recall(self, key: str) -> Ref | None:

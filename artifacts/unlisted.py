@@ -86,7 +86,7 @@ def _crawl(folder: Path) -> dict[str, tuple[str, str]]:
             sqlite3.connect(f"{journal.resolve().as_uri()}?immutable=1", uri=True)
         ) as database:
             crawled = {user for (user,) in database.execute("select id from people")}
-    except (sqlite3.Error, pl.exceptions.PolarsError):
+    except sqlite3.Error, pl.exceptions.PolarsError:
         return {}
     if users and not users & crawled:
         return {}

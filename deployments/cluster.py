@@ -6,7 +6,7 @@ import threading
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from ..artifacts.outcomes import InputError, RiskweaveError
 from ..tasks.numerics.memory import PROMPT_RETURN
@@ -29,8 +29,6 @@ _PRELOAD = [
     "lightgbm",
 ]
 
-T = TypeVar("T")
-
 
 class Cluster:
     def __init__(self, address: str | None) -> None:
@@ -46,7 +44,7 @@ class Cluster:
             if not self._address and not self._child and not self._error:
                 self._child = Child(__name__, _ONE_THREAD | PROMPT_RETURN)
 
-    def run(self, name: str, work: Callable[[], T], size: int) -> T:
+    def run[T](self, name: str, work: Callable[[], T], size: int) -> T:
         """Run `work`, whose stored inputs have `size` bytes, on a worker."""
         from distributed import KilledWorker
 
@@ -83,7 +81,7 @@ class Cluster:
                 self._taken -= size
                 self._turns.notify_all()
 
-    def _connected(self) -> "Client":
+    def _connected(self) -> Client:
         with self._connecting:
             if self._error:
                 raise self._error
@@ -94,7 +92,7 @@ class Cluster:
                 raise
             return client
 
-    def _connect(self) -> "Client":
+    def _connect(self) -> Client:
         from distributed import Client, Security
 
         logging.getLogger("distributed").setLevel(logging.CRITICAL)

@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 import httpx
@@ -21,7 +21,6 @@ from .session import drain_prefect
 if TYPE_CHECKING:
     from ..flows.jobs.decorator import Session
 
-T = TypeVar("T")
 
 _UNFINISHED = {"type": {"any_": ["RUNNING", "PENDING", "SCHEDULED"]}}
 _ENDED = ["Completed", "Cached", "Skipped", "Failed", "Cancelled", "Crashed", "NotReady"]
@@ -29,7 +28,7 @@ _LONGEST_LAG, _NEWS_OF_A_START = 15, 1.5
 _WHY = "Its process ended before it did."
 
 
-def read_all(read: Callable[..., list[T]], sort: str, **filters: Any) -> list[T]:
+def read_all[T](read: Callable[..., list[T]], sort: str, **filters: Any) -> list[T]:
     """Every page of one of the client's lists. No two rows may tie in `sort`."""
     rows: list[T] = []
     while page := read(sort=sort, offset=len(rows), **filters):
@@ -55,7 +54,7 @@ def close_cut_off_runs(own_history: bool) -> None:
 
 
 @contextmanager
-def recorded(session: "Session") -> Iterator[None]:
+def recorded(session: Session) -> Iterator[None]:
     """Around a flow. However it ends, the history shows none of its tasks as running."""
     close_cut_off_runs(uses_own_history())
     try:
@@ -70,7 +69,7 @@ def recorded(session: "Session") -> Iterator[None]:
         _catch_up(session, interrupted=False)
 
 
-def _catch_up(session: "Session", interrupted: bool) -> None:
+def _catch_up(session: Session, interrupted: bool) -> None:
     if session.run:
         flow_run = UUID(session.entry["flow_run"])
         drain_prefect()

@@ -69,7 +69,7 @@ class Server:
         self._child.listen()
         self._used = True
 
-    def __enter__(self) -> "Server":
+    def __enter__(self) -> Server:
         return self
 
     def __exit__(self, *error: object) -> None:

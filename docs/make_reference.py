@@ -4,6 +4,7 @@ import ast
 import inspect
 import json
 import textwrap
+from annotationlib import Format
 from argparse import ArgumentParser
 from collections.abc import Iterator
 from dataclasses import fields
@@ -90,7 +91,11 @@ def members(cls: type) -> Iterator[list[str]]:
         yield [f"`{field.name}`", one_line(after[field.name].value.value)]
     for name, member in vars(cls).items():
         if not name.startswith("_") and (inspect.isfunction(member) or type(member) is property):
-            given = list(inspect.signature(member).parameters)[1:] if callable(member) else None
+            given = (
+                list(inspect.signature(member, annotation_format=Format.STRING).parameters)[1:]
+                if callable(member)
+                else None
+            )
             call = "" if given is None else f"({', '.join(given)})"
             yield [f"`{name}{call}`", one_line(inspect.getdoc(member))]
 

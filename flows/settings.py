@@ -1,6 +1,6 @@
 """Everything that a user can set, gathered from the tasks that read it."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import Field, create_model
 
@@ -25,12 +25,11 @@ from ..tasks.views.base import View
 from ..tasks.views.catalog import SETTINGS, VIEWS
 from ..tasks.views.estimator import EstimatorParams, estimator_view
 
-S = TypeVar("S", bound=Params)
 _NOT_OF_MODELS = """description labels verdicts verdict_log since data evaluation label
 communities paths cnn cascade influence swarm context crawl part_mb train_starter"""
 
 
-def _with_view_settings(base: type[S]) -> type[S]:
+def _with_view_settings[S: Params](base: type[S]) -> type[S]:
     """Add the tables that the views declare in their own files."""
     tables: dict[str, Any] = {
         name: (type(table.default), Field(table.default, description=table.description))

@@ -262,5 +262,5 @@ def _map_style() -> str:
 def _own_name() -> str:
     try:
         return getpass.getuser()
-    except (KeyError, OSError):
+    except KeyError, OSError:
         return "reviewer"

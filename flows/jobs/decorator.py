@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from dataclasses import asdict, dataclass
 from functools import wraps
 from pathlib import Path
-from typing import Any, ParamSpec
+from typing import Any
 
 import prefect
 from prefect.context import get_run_context
@@ -29,8 +29,7 @@ from ..settings import Settings
 from .perform import Outcome, Wiring, perform
 from .requests import Request, prepare
 
-P = ParamSpec("P")
-_SESSION: ContextVar["Session | None"] = ContextVar("riskweave_session", default=None)
+_SESSION: ContextVar[Session | None] = ContextVar("riskweave_session", default=None)
 
 
 class TaskRunner(ThreadPoolTaskRunner[Any]):
@@ -94,7 +93,7 @@ class Session:
             run.stop()
 
 
-def flow(wiring: Callable[P, Outcome]) -> prefect.Flow[P, Path]:
+def flow[**P](wiring: Callable[P, Outcome]) -> prefect.Flow[P, Path]:
     """Make a Prefect flow that writes what `wiring` returns to `out`, and returns that folder.
 
     Called on its own, the flow applies the dataset's riskweave.toml under the settings that were
@@ -111,7 +110,7 @@ def flow(wiring: Callable[P, Outcome]) -> prefect.Flow[P, Path]:
     return prefect.Flow(run_job, name=name, task_runner=TaskRunner(), **options)
 
 
-def wiring_of(job: prefect.Flow[P, Path]) -> Callable[P, Outcome]:
+def wiring_of[**P](job: prefect.Flow[P, Path]) -> Callable[P, Outcome]:
     """The function under a flow, to run it in place or as part of another."""
     return inspect.unwrap(job.fn)
 

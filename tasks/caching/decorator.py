@@ -5,7 +5,7 @@ and takes futures in place of values. The task is skipped if an input was skippe
 parameter which allows None gets None, and a gathered dict loses the entry.
 """
 
-# ruff: noqa: E501  (one line for each overload)
+# ruff: noqa: E501, UP040, UP046, UP047  (one line for each overload, which share their variables)
 
 from collections.abc import Callable
 from functools import update_wrapper

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
+from typing import TYPE_CHECKING, Any, overload
 
 from ...artifacts.outcomes import InputError
 from ...artifacts.store import Ref
@@ -12,17 +12,14 @@ if TYPE_CHECKING:
 
     from .run import Run
 
-T = TypeVar("T")
-Value = TypeVar("Value", covariant=True)
-
 
 @dataclass(frozen=True, eq=False)
-class Future(Generic[Value]):
+class Future[Value]:
     """A typed handle on a Prefect future. Tasks pass references, and the store has the values."""
 
-    run: "Run"
+    run: Run
     task: str
-    source: "PrefectConcurrentFuture[Ref] | Ref"
+    source: PrefectConcurrentFuture[Ref] | Ref
     """Prefect replaces the future by its reference before a dependent task starts."""
     piece: int | None = None
     required: bool = True
@@ -37,15 +34,15 @@ class Future(Generic[Value]):
         """Wait for the task, and return the reason if it was skipped."""
         return self.ref().skipped
 
-    def skip(self) -> "Future[Any]":
+    def skip(self) -> Future[Any]:
         """This skipped future, to return in place of one of any type."""
         return self
 
-    def optional(self) -> "Future[Value | None]":
+    def optional(self) -> Future[Value | None]:
         """The same future, which gives None instead of passing on a skip."""
         return replace(self, required=False)
 
-    def pieces(self: "Future[Iterator[T]]", count: int) -> "list[Future[T]]":
+    def pieces[T](self: Future[Iterator[T]], count: int) -> list[Future[T]]:
         """A future for each of the `count` values that the task yields."""
         return [Future(self.run, self.task, self.source, at) for at in range(count)]
 
@@ -55,14 +52,14 @@ class Future(Generic[Value]):
 
 
 @dataclass(frozen=True)
-class Gathered(Generic[Value]):
+class Gathered[Value]:
     futures: Any
 
 
 @overload
-def gather(futures: Mapping[str, Future[T]]) -> Gathered[dict[str, T]]: ...
+def gather[T](futures: Mapping[str, Future[T]]) -> Gathered[dict[str, T]]: ...
 @overload
-def gather(futures: Sequence[Future[T]]) -> Gathered[list[T]]: ...
+def gather[T](futures: Sequence[Future[T]]) -> Gathered[list[T]]: ...
 def gather(futures: Mapping[str, Future[Any]] | Sequence[Future[Any]]) -> Gathered[Any]:
     """Pass several futures as one dict or list of their values."""
     return Gathered(dict(futures) if isinstance(futures, Mapping) else list(futures))

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial, wraps
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
@@ -24,7 +24,6 @@ from .page import RunPage
 from .redaction import failed_state, redact_text
 from .run import Progress, Record, Run, StageError
 
-T = TypeVar("T")
 _RETRY_DELAYS = [1.0, 5.0, 20.0]
 _TRANSIENT = {
     errno.EIO,
@@ -39,7 +38,7 @@ _TRANSIENT = {
 class Workers(Protocol):
     def warm_up(self) -> None: ...
 
-    def run(self, name: str, work: Callable[[], T], size: int) -> T: ...
+    def run[T](self, name: str, work: Callable[[], T], size: int) -> T: ...
 
     def close(self) -> None: ...
 

@@ -24,7 +24,7 @@ class Redacted(RiskweaveError):
     error: Exception
 
 
-def failed_state(error: Exception, public: str = "") -> "State":
+def failed_state(error: Exception, public: str = "") -> State:
     """What a task or flow returns on failure. If it raised, Prefect would store the traceback."""
     from prefect.states import Failed
 
@@ -33,7 +33,7 @@ def failed_state(error: Exception, public: str = "") -> "State":
     return Failed(message=str(carrier), data=carrier)
 
 
-def result_of(state: "State") -> Any:
+def result_of(state: State) -> Any:
     """The state's result. For a `failed_state`, the original error is raised."""
     try:
         return state.result()

@@ -15,7 +15,7 @@ from .calls import Call, Storage, find, substitute
 from .futures import Future
 from .read_files import ReadFiles
 
-_CURRENT: ContextVar["Run"] = ContextVar("riskweave_run")
+_CURRENT: ContextVar[Run] = ContextVar("riskweave_run")
 
 
 @dataclass
@@ -40,7 +40,7 @@ def in_run() -> bool:
     return _CURRENT.get(None) is not None
 
 
-def current_run() -> "Run":
+def current_run() -> Run:
     if (run := _CURRENT.get(None)) is None:
         raise RuntimeError("a task can be submitted only in a riskweave flow: call it instead")
     return run

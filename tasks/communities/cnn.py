@@ -82,7 +82,7 @@ def pooled_side(users: int, params: CnnParams) -> int:
     return max(math.ceil(maps / params.pool_size), 1)
 
 
-def apply_network(rows: sparse.csr_array, weights: list["Tensor"], params: CnnParams) -> "Tensor":
+def apply_network(rows: sparse.csr_array, weights: list[Tensor], params: CnnParams) -> Tensor:
     """Score each row for each group. `weights` are those of the kernels and the dense layer."""
     import torch
 

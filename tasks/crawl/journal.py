@@ -69,7 +69,7 @@ def has_journal(folder: Path) -> bool:
 
 
 @contextmanager
-def open_journal(folder: Path) -> Iterator["Journal"]:
+def open_journal(folder: Path) -> Iterator[Journal]:
     """Open the folder's journal, or start one. It is readable by its owner only."""
     path, lock = folder / JOURNAL, folder / f".{JOURNAL}.lock"
     if os.path.lexists(path) and not has_journal(folder):

@@ -43,7 +43,7 @@ class Retrier:
             self._last, wait = None, FIRST_WAIT * 2**attempt
             try:
                 response = request()
-            except (requests.RequestException, httpx.TransportError):
+            except requests.RequestException, httpx.TransportError:
                 if attempt == _TRIES - 1:
                     raise
             else:

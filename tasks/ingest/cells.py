@@ -140,7 +140,7 @@ def _frame(names: list[str], rows: int, cells: Mapping[str, Sequence[Any]]) -> p
             return pl.repeat(None, rows, eager=True).alias(name)
         try:
             return pl.Series(name, cells[name], pl.String)
-        except (TypeError, UnicodeError):
+        except TypeError, UnicodeError:
             return pl.Series(name, list(map(spell_cell, cells[name])), pl.String)
 
     return pl.DataFrame(list(map(column, names)))

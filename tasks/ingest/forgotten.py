@@ -120,7 +120,7 @@ class Forgotten:
 
         return scrub if everyone or self.listed else str
 
-    def including(self, ids: set[str], names: set[str]) -> "Forgotten":
+    def including(self, ids: set[str], names: set[str]) -> Forgotten:
         mentions = {
             "@" + re.sub(PSEUDONYM, r"\1", self.pseudonym(name.lower())) for name in ids | names
         }

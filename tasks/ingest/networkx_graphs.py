@@ -19,14 +19,14 @@ _NOT_FEATURES = {"risk", "flagged", "known_label", "community", "influencer_rank
 _LISTS = list | tuple | set | frozenset | np.ndarray
 
 
-def find_graph(data: Any) -> "nx.Graph | None":
+def find_graph(data: Any) -> nx.Graph | None:
     """The graph that `data` is, or has as its edges."""
     edges = data.get("edges") if isinstance(data, Mapping) else data
     networkx = sys.modules.get("networkx")  # whoever has a graph has imported it
     return edges if networkx and isinstance(edges, networkx.Graph) else None
 
 
-def tabulate_graph(graph: "nx.Graph", without: Collection[str] = ()) -> dict[str, pl.DataFrame]:
+def tabulate_graph(graph: nx.Graph, without: Collection[str] = ()) -> dict[str, pl.DataFrame]:
     """The edges, and the tables that the nodes' attributes make, except those in `without`."""
     ids = {node: str(node) for node in graph}
     if not ids:
@@ -40,7 +40,7 @@ def tabulate_graph(graph: "nx.Graph", without: Collection[str] = ()) -> dict[str
     return {name: rows for name, rows in tables.items() if len(rows) and name not in without}
 
 
-def build_graph(nodes: pl.DataFrame, edges: pl.DataFrame, like: Iterable[Any] = ()) -> "nx.DiGraph":
+def build_graph(nodes: pl.DataFrame, edges: pl.DataFrame, like: Iterable[Any] = ()) -> nx.DiGraph:
     """Columns become attributes, without their nulls. A node of `like` stands in for its id."""
     import networkx as nx
 
@@ -58,7 +58,7 @@ def build_graph(nodes: pl.DataFrame, edges: pl.DataFrame, like: Iterable[Any] = 
     return graph
 
 
-def _tabulate_edges(graph: "nx.Graph", ids: dict[Any, str]) -> pl.DataFrame:
+def _tabulate_edges(graph: nx.Graph, ids: dict[Any, str]) -> pl.DataFrame:
     """An undirected edge counts both ways, and parallel edges of one kind add up."""
     multiple = graph.is_multigraph()
     found = list(graph.edges(data=True, keys=True) if multiple else graph.edges(data=True))
@@ -172,7 +172,7 @@ def _is_vector(value: Any) -> bool:
 def _weight(value: Any) -> float:
     try:
         weight = 1.0 if value is None else float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         weight = -1.0
     if not 0 <= weight < float("inf"):
         raise InputError(f"the graph has an edge of weight {value!r}: give numbers from 0 up")

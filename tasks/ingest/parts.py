@@ -41,7 +41,7 @@ def split_posts(posts: Scan, cuts: Cuts) -> Iterator[pl.DataFrame]:
 @cached_task
 def split_users(whole: Any, cuts: Cuts) -> Iterator[Any]:
     """Cut the ids, or an artifact whose fields all have a row per user."""
-    for rows in map(slice, cuts["users"], cuts["users"][1:]):
+    for rows in map(slice, cuts["users"], cuts["users"][1:], strict=False):
         if isinstance(whole, pl.Series):
             yield whole[rows]
         else:

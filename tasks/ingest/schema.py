@@ -49,7 +49,7 @@ class DataParams(Params):
     def _encoding_exists(cls, name: str) -> str:
         try:
             "a".encode(name)
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise ValueError(f"there is no encoding {name!r}: try cp1252 or utf-16") from None
         return name
 

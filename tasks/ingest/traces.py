@@ -27,7 +27,7 @@ class People:
     mentions: pl.Series
 
     @classmethod
-    def in_tables(cls, tables: Iterable[pl.DataFrame], key: Forgotten) -> "People":
+    def in_tables(cls, tables: Iterable[pl.DataFrame], key: Forgotten) -> People:
         accounts, mentions = [_ACCOUNTS], [_ACCOUNTS["name"]]
         for rows in tables:
             rows = rows.select(pl.col(pl.String))
@@ -44,7 +44,7 @@ class People:
         return cls(everyone, pl.concat(mentions).unique())
 
     @classmethod
-    def together(cls, groups: list["People"]) -> "People":
+    def together(cls, groups: list[People]) -> People:
         accounts = pl.concat([_ACCOUNTS, *(group.accounts for group in groups)])
         return cls(accounts, pl.concat([_ACCOUNTS["name"], *(group.mentions for group in groups)]))
 

@@ -97,7 +97,7 @@ class ColumnReader:
             reason, message = f"{self.cells.name!r} {why}", self._message(at[0], why + fix)
             self.findings.bad.add(self.lines[at[0]], reason, message, len(at))
 
-    def unguarded(self) -> "ColumnReader":
+    def unguarded(self) -> ColumnReader:
         """Without the apostrophe that keeps a spreadsheet from reading an id as a formula."""
         return replace(self, cells=self.cells.cast(pl.String).str.replace(r"^'([=+@'-])", "${1}"))
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -40,8 +40,6 @@ from ..topology.social import build_social_graph, count_edges
 from ..topology.surroundings import describe_surroundings, mark_exact_overlap
 from .parts import Parts
 
-T = TypeVar("T")
-
 
 @cached_task
 def load_learned(model: Model, name: str) -> Any:
@@ -67,7 +65,7 @@ class Inputs(Parts):
     learned: dict[str, Future[Any]] = field(default_factory=dict)
     label_copies: list[str] = field(default_factory=list)
 
-    def learn(self, name: str, submit: Callable[[], Future[T]]) -> Future[T]:
+    def learn[T](self, name: str, submit: Callable[[], Future[T]]) -> Future[T]:
         """Learn something from the data and keep it for the saved model, or load it from one."""
         if self.model:
             return load_learned.submit(self.model, name, name=f"load_{name}")

@@ -8,7 +8,7 @@ posts ─ cut by user ─┬─ part ─ tokens ─ vectors, n-grams ─ scores 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -29,7 +29,6 @@ from .settings import InputSettings
 
 MOST_TRAINING_USERS = 50_000
 
-T = TypeVar("T")
 Tables = dict[str, Future[pl.DataFrame]]
 
 
@@ -68,13 +67,13 @@ class Parts:
             for at in range(count)
         ]
 
-    def own_rows(self, rows: Future[T]) -> Future[T]:
+    def own_rows[T](self, rows: Future[T]) -> Future[T]:
         """This part's share of something that has a row for each user of the whole."""
         if not (whole := self.whole):
             return rows
         return split_users.submit(rows, whole._cuts()).pieces(len(whole.parts))[self.number]
 
-    def by_user(self, submit: Callable[[Self], Future[T]]) -> Future[T]:
+    def by_user[T](self, submit: Callable[[Self], Future[T]]) -> Future[T]:
         """Submit a task that treats each user alone: part by part, if the dataset is large."""
         if not self.parts:
             return submit(self)

@@ -1,16 +1,14 @@
 """The decorator that compiles every numba kernel and caches it on disk."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from numba import njit
 
 from ...artifacts.code import code_fingerprint
 
-F = TypeVar("F", bound=Callable[..., Any])
 
-
-def kernel(**options: Any) -> Callable[[F], F]:
+def kernel[F: Callable[..., Any]](**options: Any) -> Callable[[F], F]:
     """Like ``njit(cache=True, nogil=True, **options)``, but never stale.
 
     A compiled kernel holds copies of the kernels and constants that it takes from other files,

@@ -7,10 +7,6 @@ instead. Sums then add up in one order, so results do not depend on the number o
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 MOST_THREADS = 8
 
@@ -20,6 +16,6 @@ def count_cores() -> int:
     return len(affinity(0)) if affinity else os.cpu_count() or 1
 
 
-def map_threads(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+def map_threads[T, R](function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     with ThreadPoolExecutor(min(count_cores(), MOST_THREADS)) as pool:
         return list(pool.map(function, items))

@@ -75,7 +75,7 @@ class Encoder:
 
 
 @lru_cache(maxsize=4)
-def _load_tokenizer(encoder: Encoder) -> "Tokenizer":
+def _load_tokenizer(encoder: Encoder) -> Tokenizer:
     from tokenizers import Tokenizer
 
     tokenizer = Tokenizer.from_buffer(lzma.decompress(encoder.tokenizer.tobytes()))

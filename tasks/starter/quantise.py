@@ -23,7 +23,7 @@ class Embeddings:
     mean: np.ndarray
 
     @classmethod
-    def quantise(cls, vectors: np.ndarray) -> "Embeddings":
+    def quantise(cls, vectors: np.ndarray) -> Embeddings:
         centred = vectors - (mean := vectors.mean(axis=0))
         scales = np.sqrt((centred**2).mean(axis=1, keepdims=True)).clip(1e-6).astype(np.float16)
         codes = np.digitize(centred / scales, (_LEVELS[1:] + _LEVELS[:-1]) / 2).astype(np.uint8)
@@ -47,7 +47,7 @@ class Linear:
     bias: np.ndarray
 
     @classmethod
-    def quantise(cls, weights: np.ndarray, bias: np.ndarray) -> "Linear":
+    def quantise(cls, weights: np.ndarray, bias: np.ndarray) -> Linear:
         """From float weights of shape (outputs, inputs)."""
         scales = np.abs(weights).max(axis=1).clip(1e-9) / np.float32(127)
         return cls(np.ascontiguousarray(np.rint(weights.T / scales), np.int8), scales, bias)

@@ -24,7 +24,7 @@ class Windows:
         spans = zip(self.bounds[chosen].tolist(), self.bounds[chosen + 1].tolist(), strict=True)
         return [self.data[start:end].tobytes().decode().strip() for start, end in spans]
 
-    def sentences(self) -> tuple["Windows", np.ndarray]:
+    def sentences(self) -> tuple[Windows, np.ndarray]:
         """The same text cut at the end of every sentence too, and each piece's window."""
         ends = np.isin(self.data[:-1], np.frombuffer(b".!?", np.uint8)) & (self.data[1:] == 32)
         bounds = np.union1d(self.bounds, np.flatnonzero(ends) + 1)

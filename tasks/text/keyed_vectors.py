@@ -83,7 +83,7 @@ def require_gensim() -> None:
         raise InputError(NO_GENSIM)
 
 
-def read_keyed_vectors(path: Path) -> "KeyedVectors":
+def read_keyed_vectors(path: Path) -> KeyedVectors:
     """Read a word2vec, GloVe or fastText file, text or binary. Nothing is unpickled."""
     require_gensim()
     from gensim import utils
@@ -123,7 +123,7 @@ def read_keyed_vectors(path: Path) -> "KeyedVectors":
         ) from error
 
 
-def to_keyed_vectors(words: list[str], vectors: np.ndarray) -> "KeyedVectors":
+def to_keyed_vectors(words: list[str], vectors: np.ndarray) -> KeyedVectors:
     require_gensim()
     from gensim.models import KeyedVectors
 

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Literal
 
 from ...artifacts.data import Folds, ViewScores
 from ...artifacts.models import Model
@@ -20,17 +20,16 @@ from .cross_fitting import (
     score_users,
 )
 
-T = TypeVar("T")
 Aspect = Literal["C", "R", "S"]
 """Content, relations or space."""
 Reads = Literal["posts", "rows", "everyone"]
 
-VIEWS: dict[str, "View"] = {}
-SETTINGS: dict[str, "ViewSettings[Any]"] = {}
+VIEWS: dict[str, View] = {}
+SETTINGS: dict[str, ViewSettings[Any]] = {}
 
 
 @dataclass(frozen=True)
-class ViewSettings(Generic[T]):
+class ViewSettings[T]:
     """Declares a table of riskweave.toml that only views read."""
 
     name: str

@@ -2,17 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeVar, overload
+from typing import Any, ClassVar, overload
 
 import numpy as np
 
 from ..caching.decorator import Arg
 from ..caching.futures import Gathered
-
-A = TypeVar("A")
-B = TypeVar("B")
-C = TypeVar("C")
-D = TypeVar("D")
 
 
 class Classifier:
@@ -55,13 +50,13 @@ class Unfitted:
 
 # fmt: off
 @overload
-def unfitted(kind: Callable[[A], Classifier], a: Arg[A], /) -> Unfitted: ...
+def unfitted[A](kind: Callable[[A], Classifier], a: Arg[A], /) -> Unfitted: ...
 @overload
-def unfitted(kind: Callable[[A, B], Classifier], a: Arg[A], b: Arg[B], /) -> Unfitted: ...
+def unfitted[A, B](kind: Callable[[A, B], Classifier], a: Arg[A], b: Arg[B], /) -> Unfitted: ...
 @overload
-def unfitted(kind: Callable[[A, B, C], Classifier], a: Arg[A], b: Arg[B], c: Arg[C], /) -> Unfitted: ...  # noqa: E501
+def unfitted[A, B, C](kind: Callable[[A, B, C], Classifier], a: Arg[A], b: Arg[B], c: Arg[C], /) -> Unfitted: ...  # noqa: E501
 @overload
-def unfitted(kind: Callable[[A, B, C, D], Classifier], a: Arg[A], b: Arg[B], c: Arg[C], d: Arg[D], /) -> Unfitted: ...  # noqa: E501
+def unfitted[A, B, C, D](kind: Callable[[A, B, C, D], Classifier], a: Arg[A], b: Arg[B], c: Arg[C], d: Arg[D], /) -> Unfitted: ...  # noqa: E501
 # fmt: on
 def unfitted(kind: Any, /, *arguments: Any) -> Unfitted:
     """Like ``kind(*arguments)``, except that an argument may be a future."""

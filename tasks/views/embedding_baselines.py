@@ -1,7 +1,6 @@
 """Doc2Vec, alone or with Node2Vec, under the three classifiers of HURI's section 5.2."""
 
 from importlib.util import find_spec
-from ..text.keyed_vectors import NO_GENSIM
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from ..ingest.users import positions
 from ..inputs.inputs import Inputs
 from ..numerics.perceptron import TrainingParams, apply_perceptron, train_perceptron
 from ..numerics.scaling import fit_scaler, scale
+from ..text.keyed_vectors import NO_GENSIM
 from .base import view
 from .classifier import Classifier, Unfitted, unfitted
 

@@ -103,7 +103,7 @@ class EstimatorClassifier(Classifier):
 
         try:
             saved = skops.io.dumps(model)
-        except (TypeError, ValueError, AttributeError):  # a type that skops cannot take apart
+        except TypeError, ValueError, AttributeError:  # a type that skops cannot take apart
             return None
         safe = set(skops.io.get_untrusted_types(data=saved)) <= set(_TRUSTED)
         return np.frombuffer(saved, np.uint8) if safe else None

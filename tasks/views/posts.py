@@ -48,7 +48,9 @@ class PostClassifier(TermClassifier):
         posts = np.sort(rng.permutation(np.flatnonzero(known))[:MOST_TRAINING_POSTS])
         bags, ones = gather_posts(author, rows, rng, self.sample_weight), np.ones_like(posts)
         y = np.append(labels[rows], given.label[posts])
-        both = map(np.append, (bags.posts, bags.sampled, bags.total), (posts, ones, ones))
+        both = map(
+            np.append, (bags.posts, bags.sampled, bags.total), (posts, ones, ones), strict=True
+        )
         return self.fit_bags(Bags(*both), y)
 
 

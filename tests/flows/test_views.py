@@ -28,7 +28,9 @@ def inputs(dataset, network, quick):
     objects = truth.select("user_id", object_id=pl.col("community").cast(pl.String))
     together = (pl.int_range(pl.len()) < 40) & (truth["label"] == "risky")
     bursts = [
-        truth.filter(together).select("user_id", object_id=pl.lit(f"o{day}"), created_at=pl.datetime(2024, 3, day))
+        truth.filter(together).select(
+            "user_id", object_id=pl.lit(f"o{day}"), created_at=pl.datetime(2024, 3, day)
+        )
         for day in range(1, 6)
     ]
     pl.concat([objects, *bursts], how="diagonal").write_parquet(dataset / "interactions.parquet")

@@ -89,7 +89,7 @@ def _read_record(record: Record, module: ModuleType) -> list[Item]:
     """Return a record's items, or set it aside. A page loses only its faulty entries."""
     try:
         return list(module.read(record))
-    except (KeyError, TypeError, AttributeError, IndexError, ValueError):
+    except KeyError, TypeError, AttributeError, IndexError, ValueError:
         for key in _PAGE_KEYS:
             if isinstance(entries := record.get(key), list) and len(entries) > 1:
                 pages = (record | {key: [entry], "errors": None} for entry in entries)

@@ -69,7 +69,7 @@ def _fine_tune(
     return export_encoder(classifier, embeddings)
 
 
-def export_encoder(classifier: "Classifier", embeddings: Embeddings) -> Encoder:
+def export_encoder(classifier: Classifier, embeddings: Embeddings) -> Encoder:
     """Convert a classifier on a BERT network to the form that scoring runs."""
 
     def array(tensor: Any) -> np.ndarray:

@@ -3,13 +3,13 @@ import gzip
 import io
 import json
 import zipfile
+from compression import zstd
 from datetime import UTC, datetime
 
 import lookalikes as like
 import networkx as nx
 import polars as pl
 import pytest
-from compression import zstd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

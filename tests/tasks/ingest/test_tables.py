@@ -4,11 +4,11 @@ import gzip
 import io
 import json
 import lzma
+from compression import zstd
 from datetime import UTC, datetime
 
 import polars as pl
 import pytest
-from compression import zstd
 import xlsxwriter
 from hypothesis import assume, given
 from hypothesis import strategies as st
