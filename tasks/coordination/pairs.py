@@ -115,8 +115,11 @@ def _number_occasions(
         return [threads.to_numpy().astype(np.int64)[actions.post[family[0].first]]]
     if len(family) == 1:
         return [family[0].occasion.astype(np.int64)]
-    ends = (np.concatenate([getattr(m, end) for m in family]) for end in ("first", "second"))
-    group = connected_components(count_pairs(*ends, (len(actions.time),) * 2), directed=False)[1]
+    first, second = (
+        np.concatenate([getattr(m, end) for m in family]) for end in ("first", "second")
+    )
+    count = len(actions.time)
+    group = connected_components(count_pairs(first, second, (count, count)), directed=False)[1]
     return [group[matches.first].astype(np.int64) for matches in family]
 
 

@@ -24,14 +24,14 @@ def find_rings(strengths: pl.DataFrame, users: pl.Series, seed: int) -> Noted[pl
     """
     members, ends = np.unique(strengths.select("source", "target").to_numpy(), return_inverse=True)
     weight = np.log(strengths["strength"].to_numpy() + 2)
-    graph = either_way(count_pairs(*ends.reshape(-1, 2).T, (len(members),) * 2, weight))
+    graph = either_way(count_pairs(ends[:, 0], ends[:, 1], (len(members), len(members)), weight))
     group = connected_components(graph, directed=False)[1].astype(np.int64)
     for large in np.flatnonzero(np.bincount(group) > _LARGEST_UNSPLIT):
         inside = np.flatnonzero(group == large)
         group[inside] = (
             group.max() + 1 + modularity_communities(graph[inside][:, inside], seed, 0.5)
         )
-    source, target = group[ends.reshape(-1, 2).T]
+    source, target = group[ends.T]
     total = np.bincount(
         source, strengths["strength"].to_numpy() * (source == target), group.max(initial=0) + 1
     )

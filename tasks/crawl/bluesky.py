@@ -88,7 +88,10 @@ class Bluesky:
 
         request = Request(transport=RetryingTransport(self._retrier))
         self._client = client = Client(self._server, request=request)
-        self._body(self._retrier.call(lambda: client.login(*self._login, fetch_bsky_profile=False)))
+        name, password = self._login
+        self._body(
+            self._retrier.call(lambda: client.login(name, password, fetch_bsky_profile=False))
+        )
 
     def _ask(self, request: Callable[[Any], Any]) -> Answer:
         answer = self._retrier.call(lambda: request(self._client.app.bsky))

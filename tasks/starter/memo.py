@@ -41,7 +41,7 @@ class Memo:
         ).digest()
 
     def _read(self, keys: list[bytes]) -> dict[bytes, np.ndarray]:
-        found = {}
+        found: dict[bytes, np.ndarray] = {}
         if self._path and keys:
             with suppress(sqlite3.Error, OSError), self._open(self._path) as database:
                 for batch in (keys[at : at + _BATCH] for at in range(0, len(keys), _BATCH)):

@@ -1,15 +1,19 @@
 """Supervised, class-weighted training of two GraphSAGE layers. Importing this imports torch."""
 
 import threading
+import warnings
 
 import numpy as np
 import torch
-from torch_geometric.nn import SAGEConv
 
 from ...artifacts.models import SageLayer
 from ..numerics.matrices import count_pairs
 from ..numerics.tensors import initialise, pick_device, to_array, to_tensor
 from .neighbourhoods import Neighbourhoods
+
+with warnings.catch_warnings():  # about parts of torch-geometric that are not used here
+    warnings.filterwarnings("ignore", "`torch.jit.script`", FutureWarning)
+    from torch_geometric.nn import SAGEConv
 
 # torch-geometric writes and imports a module when a layer is built.
 _BUILDING = threading.Lock()

@@ -320,7 +320,8 @@ def zipped(**files):
         ),
         ("posts.xlsx", lambda: zipped(sheet=b" " * 60_000_000), "400 times"),
         ("posts.csv.zip", lambda: zipped(a="x", b="y"), "holds 2 files"),
-        ("posts.jsonl", lambda: '{"a":' * 5000, "nested deeper"),
+        ("posts.jsonl", lambda: '{"a":' * 1_000_000, "nested deeper"),
+        ("posts.jsonl", lambda: '{"a":' * 5000 + "1" + "}" * 5000, "nested deeper|no column"),
         ("posts.json", lambda: json.dumps([like.mastodon_post(FIRST)])[:-50], "not valid JSON"),
         ("posts.json", lambda: '[{"user": ["a", "b"], "text": "b"}]', "lists or records"),
         (
