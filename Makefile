@@ -6,7 +6,7 @@ PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal
 GENSIM := $(BIN)/python scripts/install_gensim.py
 SOURCE := app artifacts deployments flows tasks
 
-.PHONY: install develop demo test test-slow lint reference bench
+.PHONY: install develop demo test test-slow test-long lint reference bench
 
 install: $(VENV)/installed
 develop: $(VENV)/installed-tools
@@ -30,7 +30,10 @@ test: develop
 	$(PYTEST) -m 'not slow'
 
 test-slow: develop
-	$(PYTEST) -m slow
+	$(PYTEST) -m 'slow and not long'
+
+test-long: develop
+	$(PYTEST) -m long
 
 # mypy names a package after its folder, which need not be a valid name. The link gives it one.
 lint: develop

@@ -11,6 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import cnn
 import coordination
 import review
 import stages
@@ -20,7 +21,7 @@ from scale import ScaleBench
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 CARD = PAGE.with_name("starter.md")
 _STARTER = ("accounts", "hatecheck", "corpora")
-_MODULES = (starter, review, coordination)
+_MODULES = (starter, review, coordination, cnn)
 _TABLE = r"(<!-- ({}) -->\n)(?:\|.*\n)*"
 
 

@@ -24,7 +24,7 @@ from .params import CnnParams
 if TYPE_CHECKING:
     from torch import Tensor
 
-_BATCH, _LEAST_STEPS, _DECAY = 128, 150, 2.0
+_BATCH, _LEAST_STEPS, _DECAY = 128, 150, 8.0
 
 
 @cached_task
@@ -54,13 +54,16 @@ def convolve_groups(
     optimiser = torch.optim.AdamW(decays, params.learning_rate, fused=True)
     known = np.flatnonzero(given.known)
     batches = math.ceil(len(known) / _BATCH)
-    for _ in range(max(params.epochs, _LEAST_STEPS // batches)):
+    epochs = max(params.epochs, _LEAST_STEPS // batches)
+    schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, epochs * batches)
+    for _ in range(epochs):
         for batch in np.array_split(rng.permutation(known), batches):
             truth = to_tensor(given.shares[batch].toarray(), device)
             optimiser.zero_grad()
             outputs = apply_network(images[batch], weights, params)
             torch.nn.functional.cross_entropy(outputs, truth).backward()
             optimiser.step()
+            schedule.step()
 
     candidates = np.zeros((len(order), min(CANDIDATES, groups)), np.int32)
     chances, wanted = np.zeros(candidates.shape), np.flatnonzero(~given.known)

@@ -26,7 +26,7 @@ class CnnParams(Params):
     """The side of a kernel."""
     pool_size: int = Field(2, ge=1, le=7)
     """The side of a max-pooling cell."""
-    epochs: PositiveInt = 8
+    epochs: PositiveInt = 4
     """Passes over the known users."""
     learning_rate: PositiveFloat = 0.003
-    """Adam's learning rate."""
+    """Adam's first learning rate, which falls to 0."""

@@ -10,7 +10,7 @@ import riskweave
 
 ROOT = Path(__file__).parents[2]
 LAYERS = ["artifacts", "tasks", "flows", "deployments", "app"]
-SMALL = ["--folds", "3", "--set", "views=['words', 'peers']"]
+SMALL = ["--set=influence.simulations=100", "--folds", "3", "--set", "views=['words', 'peers']"]
 
 
 def test_help_imports_nothing_heavy(command):
@@ -66,6 +66,7 @@ def test_label_run_score_and_evaluate_in_turn(command, dataset, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_cache_reruns_exactly_what_a_change_touches(command, dataset, states, quick, tmp_path):
     """On a copy of the package, whose code the test can edit."""
     package = tmp_path / "site" / "riskweave"

@@ -162,7 +162,8 @@ def test_prefects_history_stays_at_home_and_private_and_names_nobody(command, ho
     (tmp_path / "prefect.toml").write_text(f'[server.database]\nconnection_url = "{url}"\n')
     (data := tmp_path / "data").mkdir()
     (data / "posts.csv").write_text("user_id,text\nzelda-77,hello\nb,hello\n")
-    (data / "labels.csv").write_text("user_id,label\nzelda-77,zelda-77\nb,safe\n")
+    (data / "labels.csv").write_text("user_id,label\nzelda-77,risky\nb,safe\n")
+    (data / "verdicts.csv").write_text("user_id,label\nzelda-77,safe\n")
     assert "zelda-77" in command("run", "data", "--quiet", status=2).stderr
     assert not elsewhere.exists() and history(home, "flow_run")[0][1] == "Failed"
     assert not holding("zelda", home / "prefect") and holding("zelda", tmp_path / "out")

@@ -89,6 +89,7 @@ def test_a_killed_worker_and_a_passing_error_are_outlasted_and_a_failure_resumes
     assert home.stat().st_mode & 0o077 == 0
 
 
+@pytest.mark.long
 def test_kills_a_full_disk_damage_and_a_rival_run_lose_nothing(
     program, command, is_clean, home, tmp_path
 ):

@@ -23,6 +23,7 @@ SETTINGS = {
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_forget_and_prune(command, dataset, tables, states, home, tmp_path):
     user, out = tables["labels"]["user_id"][5], tmp_path / "out"
     more = pl.DataFrame(

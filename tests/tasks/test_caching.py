@@ -49,7 +49,7 @@ def test_a_failure_names_its_stage():
 
 def test_a_file_that_changes_while_it_is_read_is_not_cached(tmp_path):
     (path := tmp_path / "posts.csv").write_text("old")
-    call = Call("read", Path.read_bytes, [path], False)
+    call = Call("read", Path.read_text, [path, "utf-8", "strict", None], False)
     store, key = Store(str(tmp_path)), cache_key(call.function, call.arguments)
     path.write_text("new")
     with pytest.raises(RiskweaveError, match="changed while"):
