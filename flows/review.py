@@ -68,9 +68,8 @@ def load_review(
         ]
         for part in data.parts or [data]:
             tokens = part.tokens()
-            wanted.append(
-                list_marked_words.submit(tokens, weigh_words.submit(tokens, *part.starter()))
-            )
+            weights = weigh_words.submit(tokens, *part.starter())
+            wanted.append(list_marked_words.submit(tokens, weights, settings.text))
         values: list[Any] = map_threads(lambda f: None if f.skipped() else f.result(), wanted)
     users, posts, scores, profiles, graph, labels, *rest = values
     verdicts = [rows for rows in rest[: len(files)] if rows is not None]

@@ -143,10 +143,9 @@ class Queue:
 
     def unlearned(self) -> int:
         """How many labels the last run did not have."""
-        newer = (e for d in self.verdicts.decisions.values() for e in d.opinions if e.post_id)
-        started = self.data.record["started"]
         with self.verdicts.lock:
-            posts = sum(entry.time > started for entry in newer)
+            opinions = [e for d in self.verdicts.decisions.values() for e in d.opinions]
+        posts = sum(entry.time > self.data.record["started"] for entry in opinions if entry.post_id)
         changed = (self.labels != self.known) & ((self.labels != UNKNOWN) | self._in_log())
         return int(changed.sum()) + posts
 

@@ -108,10 +108,10 @@ def describe_account(queue: Queue, row: int, reviewer: str) -> Row:
             }
     by_weight = posts[np.argsort(-queue.ranking.posts[posts], kind="stable")]
     new = queue.new_posts(row, by_weight)
+    distinct = corpus.posts["text"].gather(by_weight[:PAGE]).is_first_distinct().to_numpy()
+    heaviest = by_weight[:PAGE][distinct][: _HEAVIEST if len(posts) > _HEAVIEST else 0]
     account |= {
-        "posts": describe_posts(queue, by_weight[:_HEAVIEST], reviewer)
-        if len(posts) > _HEAVIEST
-        else [],
+        "posts": describe_posts(queue, heaviest, reviewer),
         "new": describe_posts(queue, new[:PAGE], reviewer),
         "new_count": len(new),
         "history": list_history(queue, row, 0, reviewer),

@@ -11,6 +11,7 @@ from ...artifacts.data import Scan, Tokens
 from ...artifacts.outcomes import InputError, Noted, Skip
 from ..caching import cached_task
 from ..ingest.privacy import REPOST
+from ..text.stems import TextParams, stem_words
 from .encoder import Encoder
 from .model import CATEGORIES
 from .scoring import COLUMNS, score_quickly, score_texts
@@ -84,9 +85,10 @@ def weigh_words(tokens: Tokens, folder: Path | None, fingerprint: str) -> np.nda
 
 
 @cached_task
-def list_marked_words(tokens: Tokens, weights: np.ndarray) -> pl.DataFrame:
-    """The words that are risky by themselves, with their weights."""
-    return pl.DataFrame({"word": tokens.words, "weight": weights}).filter(pl.col("weight") > 0)
+def list_marked_words(tokens: Tokens, weights: np.ndarray, params: TextParams) -> pl.DataFrame:
+    """The words that are risky by themselves, with their weights. Stop words are left out."""
+    words = pl.DataFrame({"word": tokens.words, "weight": weights}).filter(pl.col("weight") > 0)
+    return words.filter(stem_words(words["word"], params).is_not_null())
 
 
 def to_log_odds(scores: pl.DataFrame, categories: bool = True) -> np.ndarray:

@@ -61,7 +61,12 @@ def test_every_account_and_post_can_be_found_and_read(app, data, tmp_path):
     assert set(app.listed(community="2")) == set(members["user_id"])
 
     (post,) = app.read("account", user="u100")["history"]
-    assert post["text"] == LONG and "idiot" in post["words"] and post["harassment"] > 0.4
+    assert (
+        post["text"] == LONG
+        and "idiot" in post["words"]
+        and "you" not in post["words"]
+        and post["harassment"] > 0.4
+    )
     assert [p["post_id"] for p in app.read("post", user="u10", post="b")["thread"]] == [
         "a",
         "b",

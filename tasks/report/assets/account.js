@@ -77,7 +77,7 @@ function accountPanel(account, controls) {
   const facts = [
     account.name && account.name !== account.user_id && make("bdi", {}, account.user_id),
     account.risk != null && make("span", { className: isFlagged(account) ? "risky" : "" }, `risk ${chance(account.risk)}`),
-    account.post_count > 0 && counted(account.post_count, "post"),
+    account.post_count != null && counted(account.post_count, "post"),
     account.reach != null && `reaches about ${whole(account.reach)}`,
     ...(account.communities ?? []).map((community) => anchor(`community ${community}`, "queue", { community, show: "all" })),
     account.ring && anchor(`ring ${account.ring}`, "rings", { ring: account.ring }),
