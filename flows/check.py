@@ -2,8 +2,8 @@
 
 from ..artifacts.outcomes import InputError
 from ..tasks.caching import Run
-from ..tasks.coordination.pairs import check_times
 from ..tasks.coordination.shares import NO_TIMES
+from ..tasks.coordination.times import check_times
 from .dataset import Dataset, open_dataset
 from .jobs.results import gather_facts
 from .settings import Settings

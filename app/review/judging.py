@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any, Literal
 
-import numpy as np
+import polars as pl
 from pydantic import BaseModel, Field
 
 from ...artifacts.data import RISKY
@@ -11,7 +11,6 @@ from ...artifacts.decisions import Subject
 from ...artifacts.outcomes import InputError
 from ...artifacts.verdict_log import Entry
 from .holds import Holds
-from .lists import find_members
 from .queue import Queue
 from .rows import find_account, find_post
 
@@ -22,7 +21,7 @@ class Click(BaseModel):
     action: Literal["verdict", "settle", "ask", "undo"] = "verdict"
     subjects: list[Subject] = Field([], max_length=_MOST)
     ring: str = ""
-    """All its members, in place of `subjects`."""
+    """All its members but the joiners, in place of `subjects`."""
     bulk: bool = False
     batch: str = ""
     """For `undo`, in place of `subjects`."""
@@ -40,8 +39,15 @@ def judge(queue: Queue, holds: Holds, reviewer: str, click: Click) -> dict[str, 
     if click.action in ("verdict", "settle") and not click.label:
         raise InputError("A verdict is risky or safe.")
     if click.ring:
-        members = np.flatnonzero(find_members(queue, "rings", "ring", click.ring))
-        subjects = [(user, "") for user in queue.corpus.users.gather(members)]
+        rings = queue.data.results.get("rings")
+        tested = (
+            []
+            if rings is None
+            else rings.filter(~pl.col("once"), pl.col("ring").cast(pl.String) == click.ring)[
+                "user_id"
+            ].to_list()
+        )
+        subjects = [(user, "") for user in tested if queue.corpus.find_user(user) is not None]
     with verdicts.lock:
         queue.update()
         if click.action == "undo":

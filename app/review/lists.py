@@ -161,11 +161,11 @@ def _members(queue: Queue, asked: Filters) -> np.ndarray:
         ("rings", "ring", asked.ring),
     ):
         if wanted:
-            keep &= find_members(queue, table, name, wanted)
+            keep &= _find_members(queue, table, name, wanted)
     return keep
 
 
-def find_members(queue: Queue, table: str, name: str, wanted: str) -> np.ndarray:
+def _find_members(queue: Queue, table: str, name: str, wanted: str) -> np.ndarray:
     members = np.zeros(len(queue.risk) + 1, bool)
     if (rows := queue.data.results.get(table)) is not None:
         ids = rows.filter(pl.col(name).cast(pl.String) == wanted)["user_id"]

@@ -1,9 +1,9 @@
 """Which pairs of accounts chance does not explain: a permutation test with a false discovery rate.
 
 Time is cut into blocks. Within a block, an account's chance to be among the k others who share a
-thing is about k times its share of the block's actions. Each occasion of a pair adds the surprise
-of that, -log(chance), less a constant, so that a crowd's doings add nothing. The pair's strength is
-their sum, less the log of the number of ways to choose those occasions.
+thing is about k times its share of the block's actions. If n accounts share the thing over a longer
+time, the chance is at least k / n. Each occasion of a pair adds the surprise, -log(chance). The
+pair's strength is their sum, less the log of the number of ways to choose those occasions.
 
 The same is computed with the authors shuffled within each block, which keeps everyone's activity
 and every thing's popularity as they were at that moment. The cut is the lowest strength at which
@@ -24,7 +24,10 @@ from .shares import Actions
 FAMILIES = {"text": "text", "similar": "text", "repost": "repost", "object": "repost"}
 """Kinds that are tested together. Any other is tested alone."""
 _BLOCK_ACTIONS, _BLOCK_MICROSECONDS = 5000, 3600 * 10**6
-_DISCOUNT, _LEAST_STRENGTH = 1.0, 4.0
+# Taken off each surprise but a rare text's, since one crowd may well pass on story after story.
+_DISCOUNT = 1.0
+_LEAST_STRENGTH, _WINDOWS_PER_VISIT = 4.0, 5
+_WIDER_RATIO, _WIDER_MARGIN = 2, 10
 _SHUFFLED_MATCHES, _FEWEST_SHUFFLES, _MOST_SHUFFLES = 20_000_000, 2, 60
 
 
@@ -37,31 +40,37 @@ class Evidence:
     second: np.ndarray
     occasion: np.ndarray
     others: np.ndarray
+    time: np.ndarray
+    most: np.ndarray
+    """What each adds at most, given its thing's popularity."""
+    discount: float
 
 
 class Test:
-    def __init__(self, actions: Actions, seed: int) -> None:
+    def __init__(self, actions: Actions, window: int, seed: int) -> None:
+        self.time, self.window = actions.time, window
         self.user, self.seed, self.bounds = actions.user, seed, _cut_blocks(actions.time)
         sizes = np.diff(self.bounds)
-        table = pl.DataFrame(
-            {"user": actions.user, "block": np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)}
-        )
         self.size = np.repeat(sizes.astype(np.float32), sizes)
-        self.share = (
-            table.select(pl.len().over("user", "block")).to_series().to_numpy().astype(np.float32)
-            / self.size
-        )
+        # An event may lie across the end of a block, so blocks shifted by half count too.
+        middles = (self.bounds[1:] + self.bounds[:-1]) // 2
+        shifted = np.concatenate([[0], middles, self.bounds[-1:]])
+        own = np.maximum(*(_count_own(actions.user, ends) for ends in (self.bounds, shifted)))
+        self.share = own.astype(np.float32) / self.size
 
     def gather(self, matches: list[Matches], occasion: np.ndarray) -> Evidence:
         """One pair of actions counts once, however many links it has in common."""
-        first, second, others, stock = (
-            np.concatenate([getattr(m, name) for m in matches])
-            for name in ("first", "second", "others", "stock")
-        )
-        table = pl.DataFrame(
-            {"first": first, "second": second, "occasion": occasion, "others": others}
-        )
-        table = table.filter(~stock & (_surprise(others / self.size[first]) > 0))
+        names = "first", "second", "others", "sharers", "stock"
+        table = pl.DataFrame({n: np.concatenate([getattr(m, n) for m in matches]) for n in names})
+        table, is_text = table.with_columns(occasion=occasion), matches[0].kind == "text"
+        others, sharers, discount = pl.col("others"), pl.col("sharers"), _DISCOUNT * (not is_text)
+        if is_text:  # each variant may be unique, though the text is all around
+            sharers = pl.max_horizontal(sharers, pl.col("first").n_unique().over("occasion"))
+        wider = sharers >= _WIDER_RATIO * others + _WIDER_MARGIN
+        most = pl.when(wider).then((sharers / others).log() - _DISCOUNT).otherwise(np.inf)
+        table = table.with_columns(most=most)
+        best = _surprise(table["others"].to_numpy() / self.size[table["first"].to_numpy()])
+        table = table.filter(~pl.col("stock"), best > discount)
         if matches[0].kind == "link":
             table = table.sort("others", "occasion").unique(["first", "second"], keep="first")
         used = np.zeros(len(self.user), bool)
@@ -73,6 +82,9 @@ class Test:
             *ends,
             table["occasion"].to_numpy(),
             table["others"].to_numpy().astype(np.float32),
+            self.time[table["first"].to_numpy()],
+            table["most"].to_numpy().astype(np.float32),
+            discount,
         )
 
     def find_pairs(self, evidence: Evidence, rate: float) -> pl.DataFrame:
@@ -110,6 +122,7 @@ class Test:
         weight = _surprise(
             evidence.others * np.maximum(share[evidence.first], share[evidence.second])
         )
+        weight = np.minimum(weight - evidence.discount, evidence.most)
         rows = np.flatnonzero((pair >= 0) & (weight > 0))
         ordered = np.sort(pair[rows])
         repeated = np.append(ordered[1:][ordered[1:] == ordered[:-1]], 2**62)
@@ -119,6 +132,9 @@ class Test:
             (np.diff(pair[rows], prepend=-1) != 0)
             | (np.diff(evidence.occasion[rows], prepend=-1) != 0)
         ]
+        rows = self._one_per_visit(
+            rows[np.lexsort((evidence.time[rows], pair[rows]))], pair, evidence.time
+        )
         pairs, at, count = np.unique(pair[rows], return_inverse=True, return_counts=True)
         tries = np.bincount(user)
         tries = np.maximum(np.minimum(tries[pairs >> 32], tries[pairs & 0xFFFFFFFF]), count)
@@ -126,6 +142,15 @@ class Test:
         strength = np.bincount(at, weight[rows]) - choices
         kept = (count > 1) & (strength >= _LEAST_STRENGTH)
         return pairs[kept], strength[kept]
+
+    def _one_per_visit(self, rows: np.ndarray, pair: np.ndarray, time: np.ndarray) -> np.ndarray:
+        """Two people who both pass on the parts of one post have met once, not twice."""
+        pair, time = pair[rows], time[rows]
+        starts = (np.diff(pair, prepend=-1) != 0) | (np.diff(time, prepend=0) > self.window)
+        lasted = (time - time[starts][starts.cumsum() - 1]) // (
+            _WINDOWS_PER_VISIT * self.window + 1
+        )
+        return rows[starts | (np.diff(lasted, prepend=0) > 0)]
 
 
 def pack_pairs(one: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -135,7 +160,14 @@ def pack_pairs(one: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 
 def _surprise(expected: np.ndarray) -> np.ndarray:
-    return -np.log(-np.expm1(-expected)) - _DISCOUNT
+    return -np.log(-np.expm1(-expected))
+
+
+def _count_own(user: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    """For each action, the number of its author's actions in its block."""
+    block = np.repeat(np.arange(len(bounds) - 1, dtype=np.int32), np.diff(bounds))
+    table = pl.DataFrame({"user": user, "block": block})
+    return table.select(pl.len().over("user", "block")).to_series().to_numpy()
 
 
 def _cut_blocks(time: np.ndarray) -> np.ndarray:

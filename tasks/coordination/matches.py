@@ -25,6 +25,8 @@ class Matches:
     """Numbers the bursts: the shares of one thing that no gap longer than the window parts."""
     others: np.ndarray
     """How many other actions share the thing within the window."""
+    sharers: np.ndarray
+    """How many accounts share the thing at any time."""
     stock: np.ndarray
     """Whether it is an everyday phrase or hashtag, or a quotation."""
 
@@ -54,6 +56,7 @@ def match_shares(shares: Shares, actions: Actions, window: int, exact: bool) -> 
         (thing, thing),
         starts.cumsum(dtype=np.int32)[first],
         np.maximum(others[first], others[second]),
+        count_sharers(shares, actions)[first],
         stock[first] | stock[second],
     )
 
@@ -62,9 +65,13 @@ def find_stock(shares: Shares, actions: Actions, others: np.ndarray | int) -> np
     """A text or hashtag is everyday if those who use it now are few among all who ever do."""
     if shares.kind not in ("text", "hashtags"):
         return shares.trivial
+    return shares.trivial | (count_sharers(shares, actions) >= _STOCK_RATIO * (others + 1))
+
+
+def count_sharers(shares: Shares, actions: Actions) -> np.ndarray:
+    """For each share, the number of accounts that ever share its thing."""
     uses = np.sort(shares.thing.astype(np.int64) << 32 | actions.user[shares.action])
-    accounts = np.bincount(uses[np.diff(uses, prepend=-1) != 0] >> 32)
-    return shares.trivial | (accounts[shares.thing] >= _STOCK_RATIO * (others + 1))
+    return np.bincount(uses[np.diff(uses, prepend=-1) != 0] >> 32).astype(np.int32)[shares.thing]
 
 
 def refuse_too_many(matches: int, kind: str) -> None:

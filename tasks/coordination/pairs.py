@@ -8,23 +8,15 @@ import polars as pl
 from scipy.sparse.csgraph import connected_components
 
 from ...artifacts.data import Scan, Tokens
-from ...artifacts.outcomes import Skip
 from ..caching import cached_task
 from ..numerics.matrices import count_pairs
 from .chance import FAMILIES, Test, pack_pairs
+from .joiners import add_joiners
 from .matches import Matches, match_shares
 from .params import CoordinationParams
-from .shares import NO_TIMES, Actions, list_actions, list_shares
+from .shares import Actions, list_actions, list_shares
 from .similar import match_similar
-
-_SMALLEST_JOINED = 3
-
-
-@cached_task
-def check_times(posts: Scan) -> bool:
-    if not posts.lazy().select(pl.col("created_at").count()).collect().item():
-        raise Skip(NO_TIMES)
-    return True
+from .times import find_coarse_unit
 
 
 @cached_task
@@ -55,7 +47,7 @@ def find_unexplained_pairs(
     The last two name users, posts and interactions by their rows.
     """
     actions = list_actions(_lazy(posts), _lazy(interactions), users)
-    families, test = defaultdict[str, list[Matches]](list), Test(actions, seed)
+    families, test = defaultdict[str, list[Matches]](list), Test(actions, params.microseconds, seed)
     for matches in _match(actions, _lazy(posts), tokens, _lazy(interactions), params, exact=False):
         families[FAMILIES.get(matches.kind, matches.kind)].append(matches)
     counts, strengths, shown = [], [], []
@@ -64,8 +56,10 @@ def find_unexplained_pairs(
         pairs = test.find_pairs(
             test.gather(family, np.concatenate(occasions)), params.false_discovery_rate
         )
+        if find_coarse_unit(actions.time, params.window):
+            pairs = pairs.clear()
         if name == "text":
-            pairs = pl.concat([pairs, _add_joiners(pairs, family, occasions, actions)])
+            pairs = pl.concat([pairs, add_joiners(pairs, family, occasions, actions)])
         strengths.append(pairs)
         kept = pl.Series(pack_pairs(pairs["source"].to_numpy(), pairs["target"].to_numpy()))
         for matches, occasion in zip(family, occasions, strict=True):
@@ -121,40 +115,6 @@ def _number_occasions(
     count = len(actions.time)
     group = connected_components(count_pairs(first, second, (count, count)), directed=False)[1]
     return [group[matches.first].astype(np.int64) for matches in family]
-
-
-def _add_joiners(
-    pairs: pl.DataFrame, family: list[Matches], occasions: list[np.ndarray], actions: Actions
-) -> pl.DataFrame:
-    """Pairs of strength 0 for those who posted a ring's own text with it, if only once.
-
-    A text is a ring's own if the ring has three members, and made half the copies of that moment.
-    """
-    users = int(actions.user.max()) + 1
-    graph = count_pairs(pairs["source"].to_numpy(), pairs["target"].to_numpy(), (users, users))
-    group = connected_components(graph, directed=False)[1]
-    in_ring = np.bincount(group)[group] >= _SMALLEST_JOINED
-    rows = pl.concat(
-        pl.DataFrame(
-            {"occasion": occasion, "one": actions.user[m.first], "other": actions.user[m.second]}
-        ).filter(~m.stock)
-        for m, occasion in zip(family, occasions, strict=True)
-    )
-    rows = pl.concat([rows, rows.select("occasion", one="other", other="one")])
-    member, ring = (pl.lit(pl.Series(values)) for values in (in_ring, group))
-    rows = rows.with_columns(
-        inside=member.gather("one"), ring=ring.gather("one"), outside=~member.gather("other")
-    )
-    rows = rows.filter(pl.col("inside").any().over("occasion"))
-    present, everyone = (
-        pl.col("one").n_unique().over(*keys) for keys in (["occasion", "ring"], ["occasion"])
-    )
-    joined = rows.filter("inside", "outside", present >= 2, 2 * present >= everyone)
-    ends = {
-        "source": pl.min_horizontal("one", "other"),
-        "target": pl.max_horizontal("one", "other"),
-    }
-    return joined.select(**ends, strength=0.0).unique()
 
 
 def _count_things(matches: Matches, actions: Actions, rows: np.ndarray | slice) -> pl.DataFrame:

@@ -9,6 +9,7 @@ from ...artifacts.data import Scan, Vectors
 from ...artifacts.outcomes import Noted, Skip
 from ..caching import cached_task
 from ..communities.louvain import modularity_communities
+from ..ingest.links import find_links
 from ..ingest.users import positions
 from ..numerics.matrices import count_pairs, either_way
 
@@ -20,7 +21,7 @@ NO_RINGS = "no accounts act together more than chance explains"
 def find_rings(strengths: pl.DataFrame, users: pl.Series, seed: int) -> Noted[pl.DataFrame]:
     """A ring is a connected group. Louvain splits a large one, as busy accounts may join several.
 
-    Rings are numbered from 1, by the sum of their pairs' strengths.
+    Rings are numbered from 1, by the sum of their pairs' strengths. `once` marks a joiner.
     """
     members, ends = np.unique(strengths.select("source", "target").to_numpy(), return_inverse=True)
     weight = np.log(strengths["strength"].to_numpy() + 2)
@@ -36,8 +37,9 @@ def find_rings(strengths: pl.DataFrame, users: pl.Series, seed: int) -> Noted[pl
         source, strengths["strength"].to_numpy() * (source == target), group.max(initial=0) + 1
     )
     table = pl.DataFrame({"user_id": users.gather(members), "total": -total[group], "group": group})
+    tested = np.isin(np.arange(len(members)), ends[strengths["strength"].to_numpy() > 0])
     rings = table.select(
-        "user_id", ring=pl.struct("total", "group").rank("dense").cast(pl.Int64)
+        "user_id", ring=pl.struct("total", "group").rank("dense").cast(pl.Int64), once=~tested
     ).sort("ring", "user_id")
     note = f"{len(rings):,} accounts act together, in {rings['ring'].n_unique():,} ring(s)"
     return Noted(rings, [note if len(rings) else NO_RINGS])
@@ -67,6 +69,15 @@ def list_ring_posts(
             )
             wanted = numbered.filter(pl.col(row).is_in(rows[row].implode())).collect()
             rows = rows.join(wanted, row, "left", maintain_order="left")
+    links = pl.DataFrame(schema={"row": pl.UInt32, "link": pl.String})
+    if posts is not None and len(linking := rows.filter(kind="link")["post"].unique().sort()):
+        wanted = posts.lazy().filter(pl.int_range(pl.len()).is_in(linking.cast(pl.Int64).implode()))
+        links = find_links(wanted)
+        links = links.with_columns(row=linking.gather(links["row"]))
+    links = links.group_by(post=pl.col("row").cast(pl.Int32)).agg(
+        links=pl.col("link").str.join(" ")
+    )
+    rows = rows.join(links, "post", "left", maintain_order="left")
     burst = "ring", "family", "occasion"
     rows = rows.with_columns(
         members=pl.col("user").n_unique().over(burst), start=pl.col("time").min().over(burst)
@@ -80,7 +91,7 @@ def list_ring_posts(
         rows.with_columns(occasion=order.cast(pl.Int64))
         .group_by("ring", "occasion", "post", "interaction", maintain_order=True)
         .agg(
-            pl.col("user_id", "time", "post_id", "text", "object_id").first(),
+            pl.col("user_id", "time", "post_id", "text", "links", "object_id").first(),
             kinds=pl.col("kind").unique().sort(),
         )
         .sort("ring", "occasion", "time", "user_id", maintain_order=True)
@@ -92,6 +103,7 @@ def list_ring_posts(
             pl.from_epoch("time", "us").dt.replace_time_zone("UTC").alias("created_at"),
             "post_id",
             "text",
+            "links",
             "object_id",
         )
     )

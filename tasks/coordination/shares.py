@@ -99,7 +99,10 @@ def list_shares(
         pl.col("repost_of") if "repost_of" in posts.collect_schema() else pl.lit(None),
         pl.col("text"),
     )
-    quoted = pl.when(text.str.contains(REPOST + r"\S+\s+\S")).then(text.str.strip_chars())
+    links = ["links"] * ("links" in posts.collect_schema())  # pseudonymised text has lost its own
+    quoted = pl.when(text.str.contains(REPOST + r"\S+\s+\S")).then(
+        pl.concat_str(text.str.strip_chars(), *links, ignore_nulls=True)
+    )
     own = pl.lit(pl.Series(~find_reposts(posts))).gather("row")
     yield shares("repost", column(posts, pl.coalesce(named, quoted)))
     yield shares("reply", column(posts, pl.col("reply_to")).filter(own))

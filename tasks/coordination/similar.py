@@ -9,7 +9,7 @@ import polars as pl
 
 from ...artifacts.data import Tokens
 from ..numerics.kernels import kernel
-from .matches import MOST_EXACT_MATCHES, Matches, find_stock, refuse_too_many
+from .matches import MOST_EXACT_MATCHES, Matches, count_sharers, find_stock, refuse_too_many
 from .params import CoordinationParams
 from .shares import Actions, Shares, find_quotations, find_reposts
 
@@ -33,6 +33,8 @@ def match_similar(
     )
     text[texts.action] = texts.thing
     stock[texts.action] = find_stock(texts, actions, 2)
+    sharers = np.ones(count, np.int32)
+    sharers[texts.action] = count_sharers(texts, actions)
     rank = np.argsort(np.argsort(tokens.uses(), kind="stable")).astype(np.int32)
     post = np.where((actions.post >= 0) & ~find_reposts(posts)[actions.post], actions.post, -1)
     stock |= find_quotations(posts)[post]
@@ -54,6 +56,7 @@ def match_similar(
         (text[first], text[second]),
         first,
         crowd,
+        np.maximum(sharers[first], sharers[second]),
         stock[first] | stock[second],
     )
 

@@ -17,7 +17,11 @@ def find_links(posts: pl.LazyFrame) -> pl.DataFrame:
     link = pl.col("link")
     found = (
         written.filter(link.str.contains(r"(?i)://|www\."))
-        .with_columns(link.str.replace_all(r"[,;|](https?://)", " ${1}").str.extract_all(_LINK))
+        .with_columns(
+            link.str.replace_all("&amp;", "&")
+            .str.replace_all(r"[,;|](https?://)", " ${1}")
+            .str.extract_all(_LINK)
+        )
         .explode("link")
         .filter(~link.str.contains(r"(…|\.\.\.)$"))
         .collect()

@@ -15,8 +15,9 @@ from ...artifacts.models import Model, WordVectors
 from ...artifacts.outcomes import Skip
 from ...artifacts.store import Store
 from ..caching import Future, cached_task, current_run, gather
-from ..coordination.pairs import check_times, find_unexplained_pairs
+from ..coordination.pairs import find_unexplained_pairs
 from ..coordination.rings import find_rings, share_rings
+from ..coordination.times import check_times
 from ..ingest.activity import (
     choose_profile,
     describe_accounts,

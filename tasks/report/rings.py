@@ -37,11 +37,13 @@ def show_rings(tables: dict[str, pl.DataFrame]) -> dict[str, Any]:
         pl.col("kinds").explode().unique().sort(),
         start=time.min(),
         count=pl.len(),
-        posts=pl.struct(*person, "time", "text").head(_POSTS),
+        posts=pl.struct(*person, "time", "text", "links").head(_POSTS),
     )
     shown = summary.head(_RINGS).with_columns(pl.col("first", "last").dt.epoch("ms"))
     for part in (
-        rings.group_by("ring").agg(members=pl.struct(person).head(_MEMBERS)),
+        rings.group_by("ring").agg(
+            pl.col("once").sum(), members=pl.struct(*person, "once").head(_MEMBERS)
+        ),
         occasions.group_by("ring").agg(
             shared=pl.struct("kinds", "count", "posts").head(_OCCASIONS),
             ticks=pl.col("start").head(_TICKS),

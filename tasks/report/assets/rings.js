@@ -16,7 +16,8 @@ function occasionOf({ kinds, count, posts }) {
   return [
     make("h3", {}, when(stamp(start)), ` · ${counted(count, "share")}`), kindTags(kinds),
     make("div", { className: "side-by-side", tabIndex: 0 }, posts.map((post) => make("article", {},
-      make("p", { className: "about quiet" }, `+${whole((post.time - start) / 1000)} s`, accountLink(post.user_id, post.name)), quote(post.text)))),
+      make("p", { className: "about quiet" }, `+${whole((post.time - start) / 1000)} s`, accountLink(post.user_id, post.name)), quote(post.text),
+      post.links && make("p", { className: "quiet" }, make("code", {}, post.links))))),
     count > posts.length && quiet(`And ${whole(count - posts.length)} more.`),
   ];
 }
@@ -24,6 +25,11 @@ function occasionOf({ kinds, count, posts }) {
 function ringVerdicts(ring) {
   const fields = verdictFields(), result = make("p", { role: "status" });
   const changed = () => (queue.reload(), source.ranked().catch(() => {}));
+  const tally = (show) => source.accounts({ ring: ring.ring, show, limit: 1 }).then(({ total }) => total);
+  attempt(async () => {
+    const [risky, safe] = await Promise.all(["risky", "safe"].map(tally));
+    if (risky + safe && !result.firstChild) fill(result, `So far ${whole(risky)} are judged risky and ${whole(safe)} safe.`);
+  });
   const judge = (label) => attempt(async () => {
     const given = await source.judge({ action: "verdict", ring: String(ring.ring), label, ...fields.read() });
     const undo = () => attempt(async () => (await source.judge({ action: "undo", batch: given.batch }), changed(), fill(result, "Undone.")));
@@ -32,7 +38,7 @@ function ringVerdicts(ring) {
     changed();
   });
   return [make("div", { className: "verdict" }, ["risky", "safe"].map((label) =>
-    make("button", { className: label, onclick: () => judge(label) }, `Mark all ${whole(ring.size)} ${label}`)), fields.element), result];
+    make("button", { className: label, onclick: (event) => event.detail < 2 && judge(label) }, `Mark all ${whole(ring.size - ring.once)} ${label}`)), fields.element), result];
 }
 
 function ringPanel(ring) {
@@ -41,7 +47,8 @@ function ringPanel(ring) {
     make("h2", { tabIndex: -1 }, `Ring ${ring.ring}`),
     make("p", { className: "facts" }, `${counted(ring.size, "account")} · ${counted(ring.occasions ?? 0, "occasion")} · strength ${fixed(ring.strength, 1)} `, kindTags(ring.kinds)),
     DATA.live && ringVerdicts(ring),
-    make("p", {}, ring.members.map((member) => [accountLink(member.user_id, member.name), ", "]), anchor("all in the queue", "queue", { ring: ring.ring, show: "all" })),
+    ring.once > 0 && quiet(`${counted(ring.once, "account")} posted a text of this ring only once, perhaps to warn of it. A verdict on the ring leaves them out.`),
+    make("p", {}, ring.members.map((member) => [accountLink(member.user_id, member.name), member.once && [" ", tag("only once")], " · "]), anchor("Show them in the queue", "queue", { ring: ring.ring, show: "all" })),
     ring.shared && [
       timeline(ring.ticks, ring.first, ring.last, counted(ring.ticks.length, "occasion")),
       make("div", { className: "ends quiet" }, when(stamp(ring.first)), when(stamp(ring.last))),

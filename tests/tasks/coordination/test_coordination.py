@@ -127,6 +127,14 @@ def test_planted_rings_are_found_but_no_news_stock_phrase_or_shuffle(rng, tmp_pa
             (f"u{n}", 50_000 + 300 * story + rng.integers(90), f"RT @news: story {story}")
             for n in range(2000, 2400)
         ]
+    for n in range(200):  # strangers pass on both parts of one post
+        second = 70_000 + rng.exponential(900)
+        rows += [(f"s{n}", second + 4 * part, f"RT @writer: part {part}") for part in (1, 2)]
+    for story in range(10):  # readers share headlines as they come across them
+        text = f"headline {story} of " + " ".join(f"h{story}x{n}" for n in range(8))
+        rows += [
+            (f"r{n}", 5000 * story + rng.exponential(300), text) for n in rng.choice(2000, 150)
+        ]
     for match in range(60):  # the players of a match say the same at the same time
         for step, phrase in enumerate(
             ["gl hf", "good luck and have fun", "well played all of you", "gg"]
@@ -151,6 +159,17 @@ def test_planted_rings_are_found_but_no_news_stock_phrase_or_shuffle(rng, tmp_pa
     assert list(map(len, rings_in(rows, tmp_path, pseudonymise=True))) == [3, 6]
     shuffled = zip(rng.permutation([row[0] for row in rows]), rows, strict=True)
     assert not rings_in([(user, *row[1:]) for user, row in shuffled], tmp_path)
+
+
+def test_a_ring_that_is_much_of_the_data_is_found_but_not_from_dates_alone(rng, tmp_path):
+    rows = background(rng, count=1400)
+    for day in range(5):
+        text = " ".join(f"t{day}x{n}" for n in range(12))
+        rows += [(f"b{n}", 9000 * day + rng.integers(30), text) for n in range(70)]
+    assert list(map(len, rings_in([*rows, ("critic", 35, rows[1400][2])], tmp_path))) == [71]
+    assert riskweave.Result(tmp_path).table("rings").query("once").user_id.tolist() == ["critic"]
+    assert not rings_in([(user, s // 9000 * 86400, text) for user, s, text in rows], tmp_path)
+    assert "whole days" in str(riskweave.Result(tmp_path).manifest["notes"])
 
 
 def test_a_huge_crowd_is_not_paired_by_default_and_is_refused_as_all_pairs(tmp_path, monkeypatch):
