@@ -71,8 +71,8 @@ def list_ring_posts(
             rows = rows.join(wanted, row, "left", maintain_order="left")
     links = pl.DataFrame(schema={"row": pl.UInt32, "link": pl.String})
     if posts is not None and len(linking := rows.filter(kind="link")["post"].unique().sort()):
-        wanted = posts.lazy().filter(pl.int_range(pl.len()).is_in(linking.cast(pl.Int64).implode()))
-        links = find_links(wanted)
+        linked = posts.lazy().filter(pl.int_range(pl.len()).is_in(linking.cast(pl.Int64).implode()))
+        links = find_links(linked)
         links = links.with_columns(row=linking.gather(links["row"]))
     links = links.group_by(post=pl.col("row").cast(pl.Int32)).agg(
         links=pl.col("link").str.join(" ")
