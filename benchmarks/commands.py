@@ -40,6 +40,8 @@ class Bench:
         return time.perf_counter() - started
 
     def evaluate(self, dataset: Path, *options: object) -> dict[str, dict]:
+        if dataset.name == "judol_spam":  # the starter was trained on it
+            options += ("--set=starter.enabled=false",)
         self.command("evaluate", dataset, *options)
         return {row["method"]: row for row in pl.read_csv(self.out / "metrics.csv").to_dicts()}
 
