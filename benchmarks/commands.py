@@ -17,6 +17,15 @@ from inputs import locate
 from riskweave.tasks.ingest.synthetic import generate_network
 
 DETECTORS = ["weave", "huri", "sairus", "immense"]
+LABELLED = [
+    "pheme",
+    "reddit_misogyny",
+    "stormfront",
+    "tolokers",
+    "twitch_de",
+    "twitch_engb",
+    "generated",
+]
 ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 Table = Iterator[Iterable[object]]
 
@@ -24,8 +33,7 @@ Table = Iterator[Iterable[object]]
 class Bench:
     def __init__(self, data: Path, work: Path) -> None:
         self.data, self.work, self.out = data, work, work / "out"
-        self.labelled = {path.parent.name: path.parent for path in sorted(data.glob("*/labels.*"))}
-        self.labelled["generated"] = locate("generated", data, work)
+        self.labelled = {name: locate(name, data, work) for name in LABELLED}
 
     def command(self, *arguments: object, home: str = "home", cores: int = 0, **more: str) -> float:
         """Seconds from start to exit."""
@@ -40,8 +48,6 @@ class Bench:
         return time.perf_counter() - started
 
     def evaluate(self, dataset: Path, *options: object) -> dict[str, dict]:
-        if dataset.name == "judol_spam":  # the starter was trained on it
-            options += ("--set=starter.enabled=false",)
         self.command("evaluate", dataset, *options)
         return {row["method"]: row for row in pl.read_csv(self.out / "metrics.csv").to_dicts()}
 
@@ -126,6 +132,13 @@ class Bench:
             aucs = [*curve, *(methods[method]["roc_auc"] for method in ("weave", "tfidf"))]
             shares = methods["weave"]["recall_risky"], flagged["1"], flagged["10 or more"]
             yield [name, *(f"{auc:.3f}" for auc in aucs), *(f"{share:.1%}" for share in shares)]
+
+    def spam(self) -> Table:
+        """Without the starter, which was trained on this set."""
+        options = "--method=weave", "--method=tfidf", "--set=starter.enabled=false"
+        yield ["on judol_spam", "ROC AUC", "average precision"]
+        for name, row in self.evaluate(self.data / "judol_spam", *options).items():
+            yield [name, f"{row['roc_auc']:.4f}", f"{row['average_precision']:.4f}"]
 
     def unseen(self) -> Table:
         yield ["weave", "ROC AUC / average precision"]
