@@ -15,6 +15,7 @@ from stages import memory, reset_peak
 from riskweave.artifacts.store import Store
 from riskweave.flows.detect import run
 from riskweave.flows.jobs.decorator import wiring_of
+from riskweave.flows.settings import Settings
 from riskweave.tasks.caching import Run
 from riskweave.tasks.numerics.memory import return_memory
 
@@ -39,7 +40,7 @@ class Measured(Run):
 def measure(dataset):
     """Per stage: seconds, peak MB and tasks."""
     with tempfile.TemporaryDirectory() as folder, (measured := Measured(Store(folder))).active():
-        wiring_of(run)(str(Path(dataset).resolve()), folder)
+        wiring_of(run)(str(Path(dataset).resolve()), folder, Settings(starter={"enabled": False}))
     return measured.figures
 
 

@@ -18,6 +18,7 @@ from inputs import locate
 
 from riskweave.tasks.numerics.memory import PROMPT_RETURN
 
+_NO_STARTER = "--set=starter.enabled=false"
 # A large dataset's stages that together do the work of one stage on a small one.
 _SAME_WORK = {
     "tokenise": "tokenise_(posts|part)|split_posts|sample_posts",
@@ -38,7 +39,9 @@ class ScaleBench(Bench):
         rows = {
             "communities --graph paths": ["lastfm2k"],
             "communities --graph words --method louvain": ["pheme"],
-            "run": ["100k", "1m", "long", "skewed"],
+            "coordination": ["1m"],
+            "run": ["100k"],
+            f"run {_NO_STARTER}": ["100k", "1m", "long", "skewed"],
         }
         yield ["`check`", "5 million posts as CSV", *self._watch("check", text)]
         for command, names in rows.items():
@@ -51,7 +54,7 @@ class ScaleBench(Bench):
                     "--quiet",
                 )
                 yield [f"`{command}`", name, *figures]
-                if name == "1m":
+                if name == "1m" and command.startswith("run"):
                     size = (self.out / "report.html").stat().st_size / 1e6
                     yield [
                         f"its report, of {size:.1f} MB, in Chromium",
@@ -59,11 +62,9 @@ class ScaleBench(Bench):
                         f"{self._open_report():.1f}",
                         "",
                     ]
-        yield [
-            "`run --direct`",
-            "1m",
-            *self._watch("run", posts.parent, "--direct", "--out", self.out, "--quiet"),
-        ]
+        direct = "run", "--direct", _NO_STARTER
+        figures = self._watch(*direct, posts.parent, "--out", self.out, "--quiet")
+        yield [f"`{' '.join(direct)}`", "1m", *figures]
 
     def growth(self) -> Table:
         """A first, small run loads every library and kernel."""
