@@ -155,7 +155,7 @@ def groups(data):
         x = left * np.sqrt(sizes)
 
         def infer(given):
-            model = OneVsRestClassifier(LogisticRegression(solver="liblinear"))
+            model = OneVsRestClassifier(LogisticRegression(solver="newton-cg"))
             chances = model.fit(x[given.known], given.shares.toarray()[given.known]).predict_proba(
                 x
             )

@@ -1,6 +1,5 @@
 """Baselines that read text, built from stock scikit-learn parts."""
 
-import threading
 from typing import Any
 
 import numpy as np
@@ -26,8 +25,6 @@ from .base import view
 from .classifier import Classifier, Unfitted, unfitted
 
 _ANALYSERS = ({"ngram_range": (1, 2)}, {"analyzer": "char_wb", "ngram_range": (2, 5)})
-# liblinear has one random generator for the whole process.
-_LIBLINEAR = threading.Lock()
 
 
 class PostCountClassifier(Classifier):
@@ -72,11 +69,8 @@ class TfidfClassifier(Classifier):
             np.log((1 + len(rows)) / (1 + u[c])) + 1 for u, c in zip(users, columns, strict=True)
         ]
         model: dict[str, Any] = {"columns": columns, "idf": idf}
-        fitted = LogisticRegression(
-            C=4, class_weight="balanced", solver="liblinear", dual=True, random_state=0
-        )
-        with _LIBLINEAR:
-            fitted.fit(self._weigh(model, rows), labels[rows])
+        fitted = LogisticRegression(alpha=0.25, class_weight="balanced", solver="newton-cg")
+        fitted.fit(self._weigh(model, rows), labels[rows])
         return model | {"weights": fitted.coef_[0], "bias": fitted.intercept_[0]}
 
     def predict(self, model: Any, rows: np.ndarray) -> np.ndarray:

@@ -68,5 +68,5 @@ def test_a_kernel_is_compiled_again_only_if_code_that_it_uses_has_changed(tmp_pa
 
 def test_every_kernel_is_compiled_by_the_one_decorator():
     sources = Path(tasks.__file__).parent.rglob("*.py")
-    compilers = re.compile(r"\b(n?jit|(gu)?vectorize|cfunc)\b")
+    compilers = re.compile(r"(?<!torch\.)\b(n?jit|(gu)?vectorize|cfunc)\b")
     assert [path.name for path in sources if compilers.search(path.read_text())] == ["kernels.py"]

@@ -55,7 +55,7 @@ def test_the_tfidf_baseline_is_scikit_learns_recipe(network, rng):
     words = TfidfVectorizer(ngram_range=(1, 2), **common)
     letters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), **common)
     peer = make_pipeline(
-        make_union(words, letters), LogisticRegression(C=4, class_weight="balanced")
+        make_union(words, letters), LogisticRegression(alpha=0.25, class_weight="balanced")
     )
     theirs = peer.fit(posts["text"][:400], y[:400]).predict_proba(posts["text"][400:])[:, 1]
     assert pl.DataFrame({"a": ours, "b": theirs}).select(pl.corr("a", "b")).item() > 0.99

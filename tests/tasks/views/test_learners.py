@@ -78,7 +78,7 @@ def test_a_perceptron_learns_xor(rng, activation):
 
 def test_logistic_regression_matches_its_peers(xy):
     (x, y), penalty = xy, np.array([2, 2, 2, 2, 1e-9])
-    peer = LogisticRegression(C=0.5, tol=1e-8).fit(x, y)
+    peer = LogisticRegression(alpha=2, tol=1e-8).fit(x, y)
     assert np.allclose(
         fit_logistic(x, y, np.zeros(5), penalty), [*peer.coef_[0], *peer.intercept_], atol=1e-3
     )
