@@ -54,10 +54,11 @@ def test_shuffled_labels_leave_nothing_to_learn(run, method):
 
 
 @pytest.mark.slow
-def test_weave_spares_borderline_users_and_says_that_views_disagree(run):
+def test_weave_spares_borderline_users_and_says_that_views_disagree(run, tmp_path):
     tables = generate_network(2000, seed=3)
     truth = tables.pop("truth")
-    weave, huri = (against(truth, run(tables, method, folds=5)) for method in ("weave", "huri"))
+    weave = against(truth, riskweave.run(tables, tmp_path, direct=True))  # the default settings
+    huri = against(truth, run(tables, "huri", folds=5))
     assert (weave[weave.borderline].label == "safe").mean() >= 0.9
     f1 = [f1_score(table.label_true, table.label, pos_label="risky") for table in (weave, huri)]
     assert f1[0] > f1[1]
