@@ -24,8 +24,17 @@ MAX_LINE = 50_000_000
 MAX_RATIO, _ANY_RATIO_UP_TO = 400, 16 << 20
 MAX_DEPTH = 400
 _BUFFER, BATCH = 48 << 20, 50_000
+RECORD_BATCH = 2_000
+"""How many records become columns at a time: few enough to stay in the processor's cache."""
+_CHUNK = 1 << 16
 _ALLOW_CUT_OFF = "riskweave.cut_off"
-_WHITESPACE = re.compile("[ \t\n\r\ufeff]*")  # files joined end to end each keep their mark
+# Files joined end to end each keep their byte order mark.
+_skip_whitespace = re.compile("[ \t\n\r\ufeff]*").match
+_skip_separators = re.compile("[ \t\n\r\ufeff,]*").match
+_find_word = re.compile(r"\S").search
+
+decode_json = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).raw_decode
+"""Returns the value at a place in a text, and its end. Numbers stay text, so ids stay exact."""
 
 
 def _replace_cut_character(error: UnicodeError) -> tuple[str, int]:
@@ -112,19 +121,21 @@ def read_lines(text: IO[str]) -> Iterator[str]:
 def read_json(text: IO[str], bad: BadRecords) -> Iterator[tuple[int, Any]]:
     """Each value with its line: one per line, several spread over lines, or an array's items.
 
-    Numbers stay text, so long ids stay exact. A record that is cut off or broken goes to `bad`,
-    if it is clear where the next one begins.
+    A record that is cut off or broken goes to `bad`, if it is clear where the next one begins.
     """
-    decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).raw_decode
-    buffer, at, line, array, ended = "", 0, 1, False, False
+    buffer, at, array, ended, last_length = "", 0, False, False, 0
+    line, counted = 1, 0  # the line on which buffer[counted] is
+    skip = _skip_whitespace
     while True:
-        start = _WHITESPACE.match(buffer, at).end()  # type: ignore[union-attr]
-        mark = buffer[start : start + 1]
-        if mark and mark in (",]" if array else "["):
-            line, at, array = line + buffer.count("\n", at, start), start + 1, mark != "]"
+        start = skip(buffer, at).end()  # type: ignore[union-attr]
+        line += buffer.count("\n", counted, start)
+        counted = start
+        if (mark := buffer[start : start + 1]) == ("]" if array else "["):
+            at, array = start + 1, not array
+            skip = _skip_separators if array else _skip_whitespace
             continue
         try:
-            value, end = decode(buffer, start)
+            value, at = decode_json(buffer, start)
         except RecursionError:
             raise InputError(
                 f"line {line} is nested deeper than the limit of {MAX_DEPTH}"
@@ -132,32 +143,33 @@ def read_json(text: IO[str], bad: BadRecords) -> Iterator[tuple[int, Any]]:
         except json.JSONDecodeError as error:
             if ended and not mark and not array:
                 return
-            first = line + buffer.count("\n", at, start)
-            where = line + buffer.count("\n", at, error.pos)
+            at = max(at, buffer.rfind(",", at, start) + 1)  # where its indentation begins
+            where = line + buffer.count("\n", start, error.pos)
             message = f"line {where} is not valid JSON: {error.msg}"
             # An error is real once a later line is in sight. Before that, the value may go on.
-            real = buffer.find("\n", error.pos + 1) >= 0 and buffer[error.pos :].strip()
+            real = buffer.find("\n", error.pos + 1) >= 0 and _find_word(buffer, error.pos)
             following = _next_record(buffer, at, start, array) if real or ended else -1
             if following >= 0:
-                bad.add(first, "not valid JSON", message)
-                line, at = line + buffer.count("\n", at, following), following
+                bad.add(line, "not valid JSON", message)
+                at = following
                 continue
             if ended:
                 rest = buffer[start:].rstrip()
                 cut_off = error.pos >= start + len(rest) - 5 or error.msg.startswith("Unterminated")
                 if not cut_off and (array or "\n" in rest):
                     raise InputError(message) from None
-                bad.add(first, "the last record is cut off", message)
+                bad.add(line, "the last record is cut off", message)
                 return
             if len(buffer) - at > MAX_LINE:
                 too_long = f"a record is longer than the limit of {MAX_LINE:,} characters"
                 raise InputError(message if real else too_long) from None
-            more = text.read(max(1 << 16, min(2 * (len(buffer) - at), MAX_LINE // 4)))
-            buffer, at, ended = buffer[at:] + more, 0, not more
+            # A record that a read cuts in two is decoded twice, so each read takes many.
+            size = max(2 * (len(buffer) - at), 16 * last_length)
+            more = text.read(max(_CHUNK, min(size, MAX_LINE // 4)))
+            buffer, counted, at, ended = buffer[at:] + more, start - at, 0, not more
             continue
-        line += buffer.count("\n", at, start)
+        last_length = at - start
         yield line, value
-        line, at = line + buffer.count("\n", start, end), end
 
 
 def _next_record(buffer: str, at: int, start: int, array: bool) -> int:

@@ -1,7 +1,6 @@
 """Bluesky: pages of feeds, searches, threads, followers and follows, or single entries of them."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import UTC, datetime
 
 from .items import (
@@ -22,7 +21,8 @@ _YEAR_1, _YEAR_2000 = (datetime(year, 1, 1, tzinfo=UTC) for year in (1, 2000))
 
 def recognises(record: Record) -> bool:
     return bool(
-        any(isinstance(record.get(key), list) for key in ("feed", "posts"))
+        isinstance(record.get("feed"), list)
+        or isinstance(record.get("posts"), list)
         or dig(record, "subject", "did")
         or dig(record, "author", "did")
         or dig(record, "post", "author", "did")
@@ -41,7 +41,9 @@ def read(record: Record) -> Iterator[Item]:
     waiting += [] if record.keys() & {"feed", "posts"} else [record.get("thread", record)]
     while waiting:
         entry = waiting.pop()
-        waiting += [*(entry.get("replies") or []), *filter(None, [entry.get("parent")])]
+        waiting += entry.get("replies") or []
+        if parent := entry.get("parent"):
+            waiting.append(parent)
         view = entry.get("post", entry)
         if "record" not in view:
             yield ASIDE, "a post that is deleted or blocked"
@@ -62,9 +64,12 @@ def read(record: Record) -> Iterator[Item]:
 
 
 def profile(user: Record) -> Item:
-    names = {"followers": "followersCount", "following": "followsCount", "statuses": "postsCount"}
     return account(
-        user["did"], user.get("handle"), **{own: user.get(n) for own, n in names.items()}
+        user["did"],
+        user.get("handle"),
+        followers=user.get("followersCount"),
+        following=user.get("followsCount"),
+        statuses=user.get("postsCount"),
     )
 
 
@@ -79,18 +84,18 @@ def sort_time(view: Record, earliest: datetime = _YEAR_1) -> str:
     Authors set createdAt themselves, so it may be no time at all, or one before `earliest`.
     """
     created, indexed = view["record"].get("createdAt"), view.get("indexedAt")
-    with suppress(ValueError, TypeError):
-        if earliest <= parse_time(created) < parse_time(indexed):  # type: ignore[arg-type]
-            return created
-    return indexed or created
+    try:
+        plausible = earliest <= parse_time(created) < parse_time(indexed)  # type: ignore[arg-type]
+    except ValueError, TypeError:
+        plausible = False
+    return created if plausible else indexed or created
 
 
 def _post(view: Record) -> Iterator[Item]:
     written = view["record"]
-    parent, root = (dig(written, "reply", which, "uri") for which in ("parent", "root"))
-    embedded = dig(written, "embed", "record", "uri") or dig(
-        written, "embed", "record", "record", "uri"
-    )
+    reply, embed = written.get("reply"), written.get("embed")
+    parent, root = dig(reply, "parent", "uri"), dig(reply, "root", "uri")
+    embedded = dig(embed, "record", "uri") or dig(embed, "record", "record", "uri")
     # A feed, a list or a starter pack is embedded in the same way.
     quoted = embedded if "/app.bsky.feed.post/" in (embedded or "") else None
     facets = [feature for facet in written.get("facets") or [] for feature in facet["features"]]
@@ -109,7 +114,5 @@ def _post(view: Record) -> Iterator[Item]:
         reply_to=parent,
         thread_id=root or view["uri"],
         # The text has only the shortened form of a link.
-        links=join_links(
-            [*(f.get("uri") for f in facets), dig(written, "embed", "external", "uri")]
-        ),
+        links=join_links([f.get("uri") for f in facets] + [dig(embed, "external", "uri")]),
     )

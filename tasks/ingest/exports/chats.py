@@ -2,7 +2,6 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -27,11 +26,12 @@ class Chat:
     _repeats: Counter[tuple[str, str]] = field(default_factory=Counter)
     _time: str = ""
 
-    def new_account(self, user: str | None, name: Any) -> Iterator[Item]:
-        """Yield the user's row, unless this chat has given it already."""
-        if user and self._names.get(user, ...) != name:
-            self._names[user] = name
-            yield account(user, name)
+    def new_account(self, user: str | None, name: Any) -> tuple[Item, ...]:
+        """Return the user's row, unless this chat has given it already."""
+        if not user or self._names.get(user, ...) == name:
+            return ()
+        self._names[user] = name
+        return (account(user, name),)
 
     def make_post_id(self, time: str, user: str, text: str) -> str:
         """Make an id for a message that has none, and the same one in a later export.

@@ -9,6 +9,7 @@ from .items import Item, Record, dig, post, repost_text
 NAME = "Discord"
 HEADERS = (("AuthorID", "Author", "Date", "Content", "Attachments"),)
 OTHER_COLUMNS = ()
+_MESSAGE_FIELDS = {"id", "type", "timestamp", "content", "author", CHAT}
 # The exporter writes a number for a type that it has no name for. 20 and 23 are bots' answers.
 _WRITTEN = {"Default", "Reply", "ChatInputCommand", "ContextMenuCommand", "0", "19", "20", "23"}
 _DELETED_USER = "456226577798135808"  # Discord gives this id to every deleted account
@@ -25,7 +26,7 @@ _find_channel = re.compile(r"\[(\d{15,20})\]").search
 def recognises(record: Record) -> bool:
     if "AuthorID" in record:
         return CHAT in record
-    return record.keys() >= {"id", "type", "timestamp", "content", "author", CHAT}
+    return record.keys() >= _MESSAGE_FIELDS
 
 
 def read(record: Record) -> Iterator[Item]:

@@ -11,14 +11,13 @@ from typing import IO, Any
 
 from ....artifacts.outcomes import InputError
 from ..bad_records import BadRecords
-from ..streams import MAX_DEPTH, MAX_LINE
+from ..streams import MAX_DEPTH, MAX_LINE, decode_json
 from .chats import CHAT, Chat
 
 _MESSAGES = ("messages", "comments")
 # The keys that lead to chats in a Telegram account, and to videos in a playlist of yt-dlp's.
 _CHATS = ("chats", "left_chats", "list", "entries")
 _CHUNK = 1 << 16
-_decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).raw_decode
 _find_token = re.compile(r"[^\s,:]").search
 
 
@@ -50,10 +49,10 @@ def read_messages(
             cursor.value()
 
     def messages(chat: Chat) -> Iterator[tuple[int, Any]]:
-        while not cursor.enter("]"):
-            line = cursor.line
+        while cursor.peek() != "]":
+            line = cursor.line()
             try:
-                message = cursor.value()
+                message = cursor.decode()
             except _Broken as error:
                 if not cursor.skip_object():
                     raise
@@ -62,6 +61,7 @@ def read_messages(
             if isinstance(message, dict):
                 message[CHAT] = chat
             yield line, message
+        cursor.enter("]")
 
     documents = 0
     while cursor.peek() and documents < most_documents:
@@ -73,7 +73,7 @@ def read_messages(
         except RecursionError:
             raise InputError(f"it is nested deeper than the limit of {MAX_DEPTH}") from None
         except _Broken as error:
-            line = cursor.line
+            line = cursor.line()
             message = f"line {line} is not valid JSON: {error}"
             if error.cut_off:
                 bad.add(line, "the last record is cut off", message)
@@ -93,14 +93,20 @@ class _Cursor:
     """A place in a JSON text, which moves over commas and colons by itself."""
 
     def __init__(self, text: IO[str]) -> None:
-        self._text, self._buffer, self._at, self.line = text, "", 0, 1
+        self._text, self._buffer, self._at = text, "", 0
+        self._line, self._counted = 1, 0  # the line on which _buffer[_counted] is
+
+    def line(self) -> int:
+        self._line += self._buffer.count("\n", self._counted, self._at)
+        self._counted = self._at
+        return self._line
 
     def peek(self) -> str:
         """Move to the next token and return its first character, or nothing at the end."""
         while not (token := _find_token(self._buffer, self._at)):
             if not self._read_more():
                 return ""
-        self._move(token.start())
+        self._at = token.start()
         return token[0]
 
     def enter(self, bracket: str) -> bool:
@@ -111,9 +117,13 @@ class _Cursor:
 
     def value(self) -> Any:
         self.peek()
+        return self.decode()
+
+    def decode(self) -> Any:
+        """Move past the value that begins right here, and return it."""
         while True:
             try:
-                value, end = _decode(self._buffer, self._at)
+                value, end = decode_json(self._buffer, self._at)
             except json.JSONDecodeError as error:
                 # The longest token that can be cut short, apart from a string, is \uXXXX.
                 at_end = error.pos >= len(self._buffer.rstrip()) - 6
@@ -121,9 +131,10 @@ class _Cursor:
                 if cut_off and self._read_more():
                     continue
                 raise _Broken(error.msg, cut_off) from None
+            length = end - self._at  # reading moves the buffer, even if the text has ended
             # A number at the end of the buffer may go on.
             if end < len(self._buffer) - 2 or not self._read_more():
-                self._move(end)
+                self._at += length
                 return value
 
     def skip_object(self) -> bool:
@@ -138,20 +149,18 @@ class _Cursor:
         while (found := self._buffer.find(marker, self._at)) < 0:
             if not self._read_more():
                 return False
-        self._move(found)
+        self._at = found
         return True
 
-    def _move(self, to: int) -> None:
-        self.line += self._buffer.count("\n", self._at, to)
-        self._at = to
-
     def _read_more(self) -> bool:
+        line = self.line()
         if (waiting := len(self._buffer) - self._at) > MAX_LINE:
             raise InputError(
-                f"the record on line {self.line} is broken, or longer than the limit of "
+                f"the record on line {line} is broken, or longer than the limit of "
                 f"{MAX_LINE:,} characters"
             )
         more = self._text.read(max(_CHUNK, waiting))
         kept = min(self._at, 100)  # the indentation
         self._buffer, self._at = self._buffer[self._at - kept :] + more, kept
+        self._counted = kept
         return bool(more)

@@ -1,6 +1,6 @@
 """What every export format turns its records into: rows of the standard tables."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 Record = dict[str, Any]
@@ -14,18 +14,23 @@ def post(
     text: Any,
     post_id: Any,
     created_at: Any = None,
-    ties: Iterable[tuple[str, Any]] = (),
+    ties: Sequence[tuple[str, Any]] = (),
     **more: Any,
-) -> Iterator[Item]:
+) -> list[Item]:
     """`ties` are (kind, user). Someone who is answered or reposted is not also mentioned."""
-    yield (
-        "posts",
-        {"user_id": user, "text": text, "post_id": post_id, "created_at": created_at, **more},
-    )
-    kinds = {target: kind for kind, target in sorted(ties, key=lambda tie: tie[0] != "mention")}
+    row = {"user_id": user, "text": text, "post_id": post_id, "created_at": created_at, **more}
+    items: list[Item] = [("posts", row)]
+    if not ties:
+        return items
+    kinds = {target: kind for kind, target in ties if kind == "mention"}
+    for kind, target in ties:
+        if kind != "mention":
+            kinds[target] = kind
     for target, kind in kinds.items():
         if user and target and target != user:
-            yield "edges", {"source": user, "target": target, "kind": kind, "post_id": post_id}
+            edge = {"source": user, "target": target, "kind": kind, "post_id": post_id}
+            items.append(("edges", edge))
+    return items
 
 
 def account(user: Any, username: Any, **more: Any) -> Item:
@@ -44,12 +49,13 @@ def repost_text(username: Any, text: Any) -> str:
 
 def expanded_links(tweet: Record | None) -> str | None:
     """Where a tweet's links lead. Its text has only t.co addresses, which differ for each tweet."""
-    listed = dig(tweet, "entities", "urls") or []
+    if not (listed := dig(tweet, "entities", "urls")):
+        return None
     return join_links(dig(link, "unwound_url") or dig(link, "expanded_url") for link in listed)
 
 
 def join_links(links: Iterable[Any]) -> str | None:
-    return " ".join(link for link in links if isinstance(link, str)) or None
+    return " ".join([link for link in links if isinstance(link, str)]) or None
 
 
 def longitude_first(point: Any) -> dict[str, Any]:
@@ -60,5 +66,7 @@ def longitude_first(point: Any) -> dict[str, Any]:
 def dig(value: Any, *keys: Any) -> Any:
     """The value under `keys`, or None where any is missing."""
     for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
     return value

@@ -1,7 +1,6 @@
 """From an export's file to cells of the standard tables."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -13,7 +12,7 @@ import polars as pl
 from ....artifacts.outcomes import InputError
 from ..bad_records import BadRecords
 from ..cells import Cells, tabulate_records
-from ..streams import BATCH
+from ..streams import RECORD_BATCH
 from .items import ASIDE, Item, Record
 from .layouts import GLANCE, Layout, possible_layouts
 
@@ -32,48 +31,38 @@ def read_export(path: Path, encoding: str = "utf-8") -> tuple[dict[str, Cells], 
         raise InputError("it is no export that riskweave knows")
     (layout, first), count, bad = recognised, 0, BadRecords()
     formats = (first, *layout.formats)
-
-    def items() -> Iterator[tuple[int, Item]]:
-        nonlocal count
-        for line, record in layout.read(path, encoding, bad, False):
-            count += 1
-            if found := _format_of(record, formats):
-                for item in _read_record(record, found):
-                    yield line, item
-            elif isinstance(record, dict) and record.keys() & {"error", "errors"}:
-                yield line, (ASIDE, "an error from the API")
-            else:
-                yield line, (ASIDE, "a record of no known form")
-
-    tables, aside = tabulate_items(items())
-    bad.settle(count)
-    return tables, count, aside + bad.counts
-
-
-def tabulate_items(items: Iterable[tuple[int, Item]]) -> tuple[dict[str, Cells], Counter[str]]:
     aside: Counter[str] = Counter()
-    waiting: dict[str, list[Any]] = defaultdict(list)
+    waiting: dict[str, list[tuple[int, Record]]] = defaultdict(list)
     done: dict[str, list[Cells]] = defaultdict(list)
+    for line, record in layout.read(path, encoding, bad, False):
+        count += 1
+        found = _format_of(record, formats)
+        for table, row in _read_record(record, found) if found else [_unknown(record)]:
+            if table == ASIDE:
+                aside[row] += 1
+                continue
+            rows = waiting[table]
+            rows.append((line, row))
+            if len(rows) == RECORD_BATCH:
+                done[table].append(tabulate_records(iter(rows)))
+                rows.clear()
+    bad.settle(count)
+    for table, rows in waiting.items():
+        if rows:
+            done[table].append(tabulate_records(iter(rows)))
+    return {table: _join(done[table]) for table in waiting}, count, aside + bad.counts
 
-    def flush(table: str) -> None:
-        done[table].append(tabulate_records(iter(waiting.pop(table))))
 
-    for line, (table, row) in items:
-        if table == ASIDE:
-            aside[row] += 1
-            continue
-        waiting[table].append((line, row))
-        if len(waiting[table]) == BATCH:
-            flush(table)
-    for table in list(waiting):
-        flush(table)
-    return {
-        table: Cells(
-            pl.concat([p.rows for p in parts], how="diagonal", rechunk=False),
-            pl.concat([p.lines for p in parts]),
-        )
-        for table, parts in done.items()
-    }, aside
+def _join(parts: list[Cells]) -> Cells:
+    return Cells(
+        pl.concat([part.rows for part in parts], how="diagonal", rechunk=False),
+        pl.concat([part.lines for part in parts]),
+    )
+
+
+def _unknown(record: Any) -> Item:
+    error = isinstance(record, dict) and record.keys() & {"error", "errors"}
+    return ASIDE, "an error from the API" if error else "a record of no known form"
 
 
 def _recognise(path: Path, encoding: str) -> tuple[Layout, ModuleType] | None:

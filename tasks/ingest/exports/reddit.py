@@ -1,7 +1,6 @@
 """Reddit's comments and submissions, as Pushshift's dumps hold them."""
 
 import html
-from collections.abc import Iterator
 
 from numpy import base_repr
 
@@ -30,13 +29,13 @@ def recognises(record: Record) -> bool:
     )
 
 
-def read(record: Record) -> Iterator[Item]:
+def read(record: Record) -> list[Item]:
     """Ids get Reddit's prefixes, since a comment and a submission may share one."""
     parts = (record.get("title"), record.get("selftext"), record.get("body"))
     text = "\n".join([html.unescape(part) for part in parts if part and part not in _GONE])
     name = f"{'t1' if 'body' in record else 't3'}_{record['id']}"
     thread = record.get("link_id") or name
-    yield from post(
+    return post(
         record.get("author"),
         text,
         name,

@@ -38,7 +38,8 @@ def read(record: Record) -> Iterator[Item]:
         parent = None if parent == topic else parent
 
     text, ties = _text(record), _mentions(record.get("text"))
-    ties.append(("reply", chat.authors.get(parent or "")))
+    if parent:
+        ties.append(("reply", chat.authors.get(parent)))
     if _is_forward(record):
         source = record.get("forwarded_from_id")
         text = repost_text(source or as_mention(record.get("forwarded_from") or ""), text)
@@ -63,6 +64,8 @@ def _text(record: Record) -> str:
 
 def _flatten(text: Any) -> str:
     """Join a text that comes in formatted parts, or in blocks of them."""
+    if isinstance(text, str):
+        return text
     if isinstance(text, list):
         return "".join(map(_flatten, text))
     if isinstance(text, dict):

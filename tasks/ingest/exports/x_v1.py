@@ -28,10 +28,9 @@ _NOTICES = {
 
 
 def recognises(record: Record) -> bool:
-    status = dig(record, "user", "screen_name") and record.keys() & {"text", "full_text"}
-    return bool(
-        status or "search_metadata" in record or (len(record) == 1 and record.keys() & _NOTICES)
-    )
+    if ("text" in record or "full_text" in record) and dig(record, "user", "screen_name"):
+        return True
+    return "search_metadata" in record or (len(record) == 1 and record.keys() <= _NOTICES)
 
 
 def read(record: Record) -> Iterator[Item]:
@@ -40,8 +39,9 @@ def read(record: Record) -> Iterator[Item]:
         return
     for status in record.get("statuses", [record]):
         user, shared = status["user"], status.get("retweeted_status")
+        author, extended = _id(user), status.get("extended_tweet") or status
         yield account(
-            _id(user),
+            author,
             user.get("screen_name"),
             followers=user.get("followers_count"),
             following=user.get("friends_count"),
@@ -54,12 +54,13 @@ def read(record: Record) -> Iterator[Item]:
             text = repost_text(shared["user"].get("screen_name"), _text(shared))
             ties = [("repost", _id(shared["user"]))]
         else:
-            mentions = dig(status.get("extended_tweet") or status, "entities", "user_mentions")
+            mentions = dig(extended, "entities", "user_mentions")
             text, ties = _text(status), [("mention", _id(other)) for other in mentions or []]
-            ties.append(("quote", _id(dig(status, "quoted_status", "user") or {})))
+            if quoted := dig(status, "quoted_status", "user"):
+                ties.append(("quote", _id(quoted)))
             ties.append(("reply", _id(status, "in_reply_to_user_id")))
         yield from post(
-            _id(user),
+            author,
             text,
             dig(status, "edit_history", "initial_tweet_id") or _id(status),  # an edit gets a new id
             status.get("created_at"),
@@ -67,7 +68,7 @@ def read(record: Record) -> Iterator[Item]:
             reply_to=_id(status, "in_reply_to_status_id"),
             thread_id=status.get("conversation_id_str"),
             repost_of=shared and _id(shared),
-            links=expanded_links(status.get("extended_tweet") or status),
+            links=expanded_links(extended),
             # "geo" has the same point with the latitude first.
             **longitude_first(
                 dig(status, "coordinates", "coordinates")

@@ -19,20 +19,24 @@ from .items import (
 )
 
 NAME = "X API v2"
+_OWN_FIELDS = (
+    "edit_history_tweet_ids",
+    "edit_history_post_ids",
+    "public_metrics",
+    "referenced_tweets",
+    "__twarc",
+)
+# The API has renamed tweets to posts.
+_COUNT, _INCLUDED = ("tweet_count", "post_count"), ("tweets", "posts")
+_NOTE, _REFERENCES = ("note_tweet", "note_post"), ("referenced_tweets", "referenced_posts")
+_find_followed = re.compile(r"/users/(\d+)/(follow(?:ers|ing))\b").search
 _KINDS = {"retweeted": "repost", "reposted": "repost", "quoted": "quote", "replied_to": "reply"}
 
 
 def recognises(record: Record) -> bool:
     if "author_id" in record:
-        own = {
-            "edit_history_tweet_ids",
-            "edit_history_post_ids",
-            "public_metrics",
-            "referenced_tweets",
-            "__twarc",
-        }
         return "text" in record and (
-            bool(own & record.keys()) or isinstance(record.get("author"), dict)
+            not record.keys().isdisjoint(_OWN_FIELDS) or isinstance(record.get("author"), dict)
         )
     data = record.get("data")
     first = data[0] if isinstance(data, list) and data else data
@@ -54,8 +58,9 @@ def read(record: Record) -> Iterator[Item]:
     users = {user["id"]: user for user in dig(record, "includes", "users") or []}
     others = included_posts(record)
     # twarc2 notes the address that it asked, which alone says whose followers these are.
-    asked = re.search(r"/users/(\d+)/(follow(?:ers|ing))\b", dig(record, "__twarc", "url") or "")
-    yield from ((ASIDE, "an error from the API") for _ in record.get("errors") or [])
+    asked = _find_followed(dig(record, "__twarc", "url") or "")
+    for _ in record.get("errors") or []:
+        yield ASIDE, "an error from the API"
     for entry in data if isinstance(data, list) else [data]:
         if "text" in entry:
             yield from _post(entry, users, others)
@@ -72,7 +77,7 @@ def profile(user: Record) -> Item:
         user.get("username"),
         followers=counts.get("followers_count"),
         following=counts.get("following_count"),
-        statuses=_either(counts, "{}_count"),
+        statuses=_either(counts, _COUNT),
         listed=counts.get("listed_count"),
         verified=user.get("verified"),
         location=user.get("location"),
@@ -81,7 +86,7 @@ def profile(user: Record) -> Item:
 
 def included_posts(page: Record) -> dict[str, Record]:
     """The posts that a page's own posts refer to, by id."""
-    return {other["id"]: other for other in _either(page.get("includes"), "{}s") or []}
+    return {other["id"]: other for other in _either(page.get("includes"), _INCLUDED) or []}
 
 
 def versions(tweet: Record) -> list[str]:
@@ -92,8 +97,10 @@ def versions(tweet: Record) -> list[str]:
 
 def reposted_id(tweet: Record) -> str:
     """The id of the post that `tweet` reposts, or nothing."""
-    references = _either(tweet, "referenced_{}s") or []
-    return next((r["id"] for r in references if _KINDS.get(r["type"]) == "repost"), "")
+    for reference in _either(tweet, _REFERENCES) or []:
+        if _KINDS.get(reference["type"]) == "repost":
+            return reference["id"]
+    return ""
 
 
 def reposted_author(tweet: Record, original: Record) -> Record:
@@ -102,35 +109,39 @@ def reposted_author(tweet: Record, original: Record) -> Record:
     return {"id": original.get("author_id") or first.get("id"), "username": first.get("username")}
 
 
-def _either(record: Record | None, name: str) -> Any:
-    """The API has renamed tweets to posts."""
-    found = dig(record, name.format("tweet"))
-    return dig(record, name.format("post")) if found is None else found
+def _either(record: Record | None, names: tuple[str, str]) -> Any:
+    """The value under a field's old name or its new one."""
+    if not isinstance(record, dict):
+        return None
+    found = record.get(names[0])
+    return record.get(names[1]) if found is None else found
+
+
+def _author(tweet: Record, users: dict[str, Record]) -> Record:
+    return tweet.get("author") or users.get(tweet.get("author_id", "")) or {}
+
+
+def _whole_text(tweet: Record) -> str:
+    return html.unescape(dig(_either(tweet, _NOTE), "text") or tweet["text"])
 
 
 def _post(tweet: Record, users: dict[str, Record], others: dict[str, Record]) -> Iterator[Item]:
-    def author(of: Record) -> Record:
-        return of.get("author") or users.get(of.get("author_id", "")) or {}
-
-    def whole(of: Record) -> str:
-        return html.unescape(dig(_either(of, "note_{}"), "text") or of["text"])
-
-    if writer := author(tweet):
+    if writer := _author(tweet, users):
         yield profile(writer)
-    mentions = dig(_either(tweet, "note_{}"), "entities", "mentions") or dig(
-        tweet, "entities", "mentions"
-    )
+    note = _either(tweet, _NOTE)
+    mentions = (note and dig(note, "entities", "mentions")) or dig(tweet, "entities", "mentions")
     ties = [("mention", mention.get("id")) for mention in mentions or []]
-    text, parent = whole(tweet), None
-    for reference in _either(tweet, "referenced_{}s") or []:
+    text, parent = _whole_text(tweet), None
+    for reference in _either(tweet, _REFERENCES) or []:
         other, kind = (
             others.get(reference["id"], reference),
             _KINDS.get(reference["type"], "mention"),
         )
         if kind == "repost":  # its own text is cut short, and its mentions are the other's
-            reposted = reposted_author(tweet, other) | author(other)
+            reposted = reposted_author(tweet, other) | _author(other, users)
             ties = [(kind, reposted["id"])]
-            text = repost_text(reposted["username"], whole(other)) if "text" in other else text
+            if "text" in other:
+                text = repost_text(reposted["username"], _whole_text(other))
             break
         ties.append((kind, other.get("author_id")))
         parent = versions(other)[0] if kind == "reply" else parent
@@ -143,6 +154,6 @@ def _post(tweet: Record, users: dict[str, Record], others: dict[str, Record]) ->
         reply_to=parent,
         thread_id=tweet.get("conversation_id"),
         repost_of=reposted_id(tweet) or None,
-        links=expanded_links(_either(tweet, "note_{}")) or expanded_links(tweet),
+        links=(note and expanded_links(note)) or expanded_links(tweet),
         **longitude_first(dig(tweet, "geo", "coordinates", "coordinates")),
     )
