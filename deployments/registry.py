@@ -2,12 +2,13 @@
 
 from pathlib import Path
 from typing import Any
+from uuid import UUID
 
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.responses import DeploymentResponse
 from prefect.client.schemas.schedules import construct_schedule
 from prefect.client.schemas.sorting import DeploymentSort
-from prefect.deployments.runner import RunnerDeployment
+from prefect.runner import Runner
 from prefect.types.entrypoint import EntrypointType
 
 from ..artifacts.outcomes import InputError
@@ -16,30 +17,38 @@ from .definitions import FLOWS, Definition
 from .history import read_all
 
 
-def make_deployments(definition: Definition) -> list[RunnerDeployment]:
-    deployments = []
+def add_deployments(runner: Runner, definition: Definition) -> list[UUID]:
+    """Create the dataset's deployments, or update them, for `runner` to serve."""
+    added: list[Any] = [
+        runner.add_flow(
+            getattr(entrypoints, FLOWS[kind].entrypoint),
+            definition.name,
+            parameters={"definition": str(definition.path)},
+            schedules=schedules,
+            paused=False,
+            entrypoint_type=EntrypointType.MODULE_PATH,
+        )
+        for kind, schedules in make_schedules(definition).items()
+    ]
+    return added
+
+
+def make_schedules(definition: Definition) -> dict[str, list[Any]]:
+    """Prefect's schedules for each of the dataset's flows."""
+    schedules = {}
     for kind in definition.flows:
         try:
-            schedules = [construct_schedule(**timing) for timing in _timings(definition, kind)]
+            schedules[kind] = [construct_schedule(**when) for when in _timings(definition, kind)]
         except ValueError as error:
             raise InputError(
                 f"{definition.path.name}: schedule.{kind} has no valid cron or time zone"
             ) from error
-        deployments.append(
-            getattr(entrypoints, FLOWS[kind].entrypoint).to_deployment(
-                definition.name,
-                parameters={"definition": str(definition.path)},
-                schedules=schedules,
-                paused=False,
-                entrypoint_type=EntrypointType.MODULE_PATH,
-            )
-        )
-    return deployments
+    return schedules
 
 
 def describe_for_pool(definition: Definition, pool: str) -> list[dict[str, Any]]:
     """The same deployments, as entries of a prefect.yaml."""
-    make_deployments(definition)  # checks the schedules
+    make_schedules(definition)  # checks them
     return [
         {
             "name": definition.name,

@@ -31,11 +31,15 @@ def serve(folder: Path, port: int, limit: int, say: Callable[[str], None]) -> No
             alone = _register_serving(stack)
         stack.enter_context(connected(server))
         from .history import close_cut_off_runs
-        from .registry import make_deployments
+        from .registry import make_schedules
 
         for definition in definitions:
-            make_deployments(definition)  # a mistake in a schedule is reported here, in one line
-        orders = {"RISKWEAVE_SERVE": json.dumps([str(folder), limit, alone])}
+            make_schedules(definition)  # a mistake in a schedule is reported here, in one line
+        orders = {
+            "RISKWEAVE_SERVE": json.dumps([str(folder), limit, alone]),
+            # Its console is a temporary file, read only if it fails. The UI still gets every line.
+            "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "WARNING",
+        }
         dispatcher = Child("riskweave.deployments.dispatch", orders)
         stack.callback(close_cut_off_runs, uses_own_history())
         stack.callback(dispatcher.stop)

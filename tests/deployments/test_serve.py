@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partialmethod
 from pathlib import Path
 from types import SimpleNamespace
@@ -46,7 +46,14 @@ def served(program, tmp_path_factory):
             address, file = next(filter(None, said)).groups()
             api = Api(f"{address}/api", login := Path(file).read_text())
             yield SimpleNamespace(
-                folder=folder, address=address, login=login, api=api, busy=busy, said=process.stdout
+                folder=folder,
+                address=address,
+                login=login,
+                api=api,
+                busy=busy,
+                said=process.stdout,
+                process=psutil.Process(process.pid),
+                home=home,
             )
         finally:
             children = psutil.Process(process.pid).children(recursive=True)
@@ -166,6 +173,30 @@ def test_a_file_being_replaced_is_awaited_and_other_runs_leave_the_results_alone
     assert len(riskweave.Result(apart).scores) == 150 and model.read_bytes() == trained
     assert "0 newly flagged, 0 no longer, 0 new" in str(riskweave.Result(out / "score").manifest)
     assert one_off["end_time"] < regular["start_time"] and regular["run_count"] == 1
+
+
+@pytest.mark.parametrize("end", ["CANCELLED", "CRASHED"])
+def test_a_run_starts_in_the_standby_and_can_be_cancelled_or_crash(served, end):
+    api = served.api
+
+    def spawned():
+        with suppress(psutil.Error):
+            return [p for p in served.process.children(True) if "spawn_main" in str(p.cmdline())]
+
+    def performers():
+        entries = (json.loads(path.read_text()) for path in served.home.glob("runs/*.json"))
+        return {entry.get("flow_run"): entry.get("process") for entry in entries}
+
+    waiting = eventually(lambda: [p for p in spawned() or [] if p.pid not in performers().values()])
+    run = api.start("full-run", "forum", force=["all"], seed=1)
+    process = psutil.Process(eventually(lambda: performers().get(run)))
+    assert process in waiting
+    if end == "CANCELLED":
+        api.post(f"/flow_runs/{run}/set_state", state={"type": "CANCELLING"})
+    else:
+        process.kill()
+    eventually(lambda: api.client.get(f"/flow_runs/{run}").json()["state_type"] == end)
+    eventually(lambda: not alive([process]) and not api.tasks("Running", run))
 
 
 def test_ticks_merge_while_they_wait_and_a_removed_dataset_goes(served):
