@@ -19,6 +19,7 @@ class AutoencoderClassifier(Classifier):
     """Outputs: score, safe error, risky error, label."""
 
     width = 4
+    reads_other_labels = False
 
     def __init__(self, content: Vectors, params: TrainingParams) -> None:
         self.x, self.present, self.params = content.values, content.present, params

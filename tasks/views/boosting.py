@@ -10,6 +10,7 @@ from ...artifacts.data import Vectors
 from ...artifacts.models import Boosted
 from ...artifacts.params import Params
 from ..inputs.inputs import Inputs
+from ..numerics.boosted_trees import sum_trees
 from ..numerics.logistic import apply_linear, fit_linear
 from ..topology.position import add_position
 from .base import ViewSettings, view
@@ -30,6 +31,8 @@ class BoostingParams(Params):
 
 
 class BoostedClassifier(Classifier):
+    reads_other_labels = False
+
     def __init__(self, table: Vectors, params: BoostingParams) -> None:
         self.x, self.present, self.params = table.values, table.present, params
 
@@ -71,13 +74,9 @@ class BoostedClassifier(Classifier):
         return Boosted(linear, booster.model_to_string())
 
     def predict(self, model: Boosted, rows: np.ndarray) -> np.ndarray:
-        import lightgbm
-
         log_odds = apply_linear(model.linear, x := self.x[rows])
         if model.trees:
-            log_odds += lightgbm.Booster(model_str=model.trees).predict(
-                x, raw_score=True, num_threads=1
-            )
+            log_odds += sum_trees(model.trees, x)
         return expit(log_odds)
 
 

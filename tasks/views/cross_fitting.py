@@ -14,8 +14,8 @@ from ..inputs.parts import MOST_TRAINING_USERS
 from ..numerics.threads import map_threads
 from .classifier import Classifier
 
-Models = list[tuple[list[int], Any]]
-"""Pairs of the folds that were hidden and the model fitted without them. The first hid none."""
+Models = list[tuple[list[list[int]], Any]]
+"""Each model, after the sets of hidden folds that it serves. The first serves the empty set."""
 
 
 @cached_task
@@ -36,7 +36,7 @@ def fit_models(
 
     The fusion that scores fold k must learn from outputs that owe nothing to fold k. The model
     that hides j and k gives those for fold j, and for fold k when j is scored, so K folds need
-    K(K-1)/2 such models, not K(K-1).
+    K(K-1)/2 such models, not K(K-1). Where one fold fills a training sample, three serve them all.
     """
     return _fit_models(kind(*inputs), folds, nested, seed)
 
@@ -52,9 +52,8 @@ def score_users(
 @cached_task
 def keep_models(kind: type[Classifier], models: Models, save: bool) -> ViewScores:
     """Pick the models that later tasks need. The result holds no scores yet."""
-    by_fold = [model for hidden, model in models if len(hidden) == 1]
     final = kind.export(models[0][1]) if save else None
-    return ViewScores(final, np.empty(0), None, by_fold if kind.keeps_fold_models else None)
+    return ViewScores(final, np.empty(0), None, _by_fold(models) if kind.keeps_fold_models else None)
 
 
 @cached_task
@@ -83,41 +82,60 @@ def apply_view(kind: type[Classifier], inputs: list[Any], kept: ViewScores) -> V
 
 
 def _fit_models(view: Classifier, folds: Folds, nested: bool, seed: int) -> Models:
-    def fit_without(hidden: list[int]) -> tuple[list[int], Any]:
+    def fit_without(hidden: tuple[int, ...]) -> Any:
         rng = np.random.default_rng([seed, len(hidden), *hidden])
         labels = np.where(np.isin(folds.fold, hidden), UNKNOWN, folds.label)
         rows = np.flatnonzero(view.present & (labels != UNKNOWN))
         if len(rows) > MOST_TRAINING_USERS:
             rows = np.sort(rng.choice(rows, MOST_TRAINING_USERS, replace=False))
-        return hidden, view.fit(rows, labels, rng) if len(np.unique(labels[rows])) == 2 else None
+        return view.fit(rows, labels, rng) if len(np.unique(labels[rows])) == 2 else None
 
-    sizes = range(3 if nested else 2)
-    subsets = [list(hidden) for size in sizes for hidden in combinations(range(folds.count), size)]
-    if (models := map_threads(fit_without, subsets))[0][1] is None:
+    sizes = np.bincount(folds.fold[view.present & (folds.fold >= 0)], minlength=folds.count)
+    served: dict[tuple[int, ...], list[list[int]]] = {}
+    for count in range(3 if nested else 2):
+        for hidden in combinations(range(folds.count), count):
+            unread = hidden if view.reads_other_labels else _hide_surplus(hidden, sizes)
+            served.setdefault(unread, []).append(list(hidden))
+    if (models := map_threads(fit_without, served))[0] is None:
         raise Skip("the users that this view covers do not include both a risky and a safe label")
-    return models
+    return list(zip(served.values(), models, strict=True))
+
+
+def _hide_surplus(hidden: tuple[int, ...], sizes: np.ndarray) -> tuple[int, ...]:
+    """Hide the folds too that come after those which fill a training sample."""
+    visible = [fold for fold in range(len(sizes)) if fold not in hidden]
+    needed = np.searchsorted(sizes[visible].cumsum(), MOST_TRAINING_USERS) + 1
+    return tuple(sorted([*hidden, *visible[needed:]]))
+
+
+def _by_fold(models: Models) -> list[Any]:
+    single = {sets[0]: model for served, model in models for sets in served if len(sets) == 1}
+    return [single[fold] for fold in sorted(single)]
 
 
 def _score_users(view: Classifier, models: Models, folds: Folds) -> ViewScores:
     outputs = np.full((len(folds.label), view.width), np.nan, np.float32)
-    count = sum(len(hidden) == 1 for hidden, _ in models)
-    nested_oof = np.full((count, *outputs.shape), np.nan, np.float32)
+    nested_oof = np.full((len(_by_fold(models)), *outputs.shape), np.nan, np.float32)
 
-    def score(hidden: list[int], model: Any) -> None:
-        unseen = np.isin(folds.fold, hidden)
-        if not hidden or (view.keeps_fold_models and len(hidden) == 1):
-            unseen |= folds.label == UNKNOWN
-        predicted = _predict(view, model, unseen)
-        for fold in hidden:
-            # With a pair hidden, each of its folds takes the other one's users.
-            taken = unseen & ((folds.fold != fold) | (len(hidden) == 1))
-            nested_oof[fold, taken] = predicted[taken]
-        if len(hidden) < 2:
-            own = folds.fold == (hidden[0] if hidden else -1)
-            outputs[own] = predicted[own]
+    def unseen(hidden: list[int]) -> np.ndarray:
+        everyone_else = not hidden or (view.keeps_fold_models and len(hidden) == 1)
+        return np.isin(folds.fold, hidden) | (everyone_else & (folds.label == UNKNOWN))
+
+    def score(served: list[list[int]], model: Any) -> None:
+        wanted = list(map(unseen, served))
+        predicted = _predict(view, model, np.any(wanted, axis=0))
+        for hidden, users in zip(served, wanted, strict=True):
+            for fold in hidden:
+                # With a pair hidden, each of its folds takes the other one's users.
+                taken = users & ((folds.fold != fold) | (len(hidden) == 1))
+                nested_oof[fold, taken] = predicted[taken]
+            if len(hidden) < 2:
+                own = folds.fold == (hidden[0] if hidden else -1)
+                outputs[own] = predicted[own]
 
     map_threads(lambda pair: score(*pair), models)
-    return ViewScores(None, outputs, nested_oof if len(models[-1][0]) == 2 else None)
+    nested = any(len(hidden) == 2 for served, _ in models for hidden in served)
+    return ViewScores(None, outputs, nested_oof if nested else None)
 
 
 def _predict(view: Classifier, model: Any, wanted: np.ndarray) -> np.ndarray:

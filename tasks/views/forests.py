@@ -14,6 +14,7 @@ class ForestClassifier(Classifier):
     """Outputs: score, label, confidence."""
 
     width = 3
+    reads_other_labels = False
 
     def __init__(self, vectors: Vectors, params: ForestParams) -> None:
         self.x, self.present, self.params = vectors.values, vectors.present, params

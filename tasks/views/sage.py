@@ -36,6 +36,7 @@ class SageClassifier(Classifier):
     """Outputs: score, label, confidence."""
 
     width = 3
+    reads_other_labels = False
 
     def __init__(
         self, content: Vectors, graph: Graph, params: SageParams, forest: ForestParams

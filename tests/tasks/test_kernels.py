@@ -11,6 +11,7 @@ from scipy import sparse
 
 from riskweave import tasks
 from riskweave.artifacts.data import Vectors
+from riskweave.tasks.numerics.boosted_trees import sum_trees
 from riskweave.tasks.numerics.neighbour_sums import gather_sums
 from riskweave.tasks.numerics.scaling import fit_scaler, scale
 from riskweave.tasks.topology.position import add_position
@@ -26,6 +27,25 @@ def test_sums_and_means_over_neighbours(users, edges, rng):
     with np.errstate(invalid="ignore"):
         expected = (graph @ np.nan_to_num(x)) / (graph @ np.isfinite(x))
     assert np.allclose(neighbour_mean(graph, x), expected, atol=1e-5, equal_nan=True)
+
+
+@pytest.mark.parametrize(("leaves", "fewest"), [(2, 20), (31, 20), (300, 1), (31, 2000)])
+def test_trees_score_as_in_lightgbm(leaves, fewest, rng):
+    """With `fewest` users in a leaf, the last model has no split."""
+    import lightgbm
+
+    x, new = rng.normal(size=(2, 1000, 6)).round(1).astype(np.float32)
+    y = (x[:, 0] * x[:, 1] + x[:, 2] > rng.normal(size=1000)).astype(int)
+    x[::5, 0], x[(y == 1) & (x[:, 3] > 0), 1] = np.nan, np.nan
+    new[rng.random(new.shape) < 0.2], new[:2] = np.nan, [[np.inf], [-np.inf]]
+    options = {"num_leaves": leaves, "min_data_in_leaf": fewest, "verbose": -1, "num_threads": 1}
+    booster = lightgbm.train(options | {"objective": "binary"}, lightgbm.Dataset(x, y), 20)
+    model = booster.model_to_string()
+    assert np.allclose(sum_trees(model, new), booster.predict(new, raw_score=True), atol=1e-12)
+    if fewest < 1000:
+        for damaged, table in (model.replace("left_child=", "left_child=0 "), x), (model, x[:, :1]):
+            with pytest.raises(ValueError):
+                sum_trees(damaged, table)
 
 
 def test_positions_are_those_of_subspace_iteration_with_qr(rng):

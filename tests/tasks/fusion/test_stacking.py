@@ -18,6 +18,7 @@ from riskweave.tasks.fusion.flags import choose_threshold
 from riskweave.tasks.fusion.neural import HuriFusion, ImmenseFusion
 from riskweave.tasks.label.folds import assign_folds
 from riskweave.tasks.numerics.ranking import top_entries
+from riskweave.tasks.views import cross_fitting
 from riskweave.tasks.views.classifier import Classifier
 from riskweave.tasks.views.cross_fitting import fit_view
 
@@ -53,6 +54,26 @@ def test_every_output_comes_from_a_model_blind_to_the_right_folds():
     assert scores.outputs[:, 0].tolist() == [15 - (1 << k) for k in fold[:8]] + [15]
     for k in range(4):
         assert scores.nested_oof[k, :8, 0].tolist() == [15 & ~(1 << k | 1 << j) for j in fold[:8]]
+
+
+class Sampler(Witness):
+    reads_other_labels = False
+
+    def fit(self, rows, labels, rng):
+        assert len(rows) == 8
+        return super().fit(rows, labels, rng)
+
+
+@pytest.mark.parametrize(("size", "models"), [(10, 3), (4, 6), (3, 10)])
+def test_large_folds_share_models_that_are_still_blind_to_them(size, models, monkeypatch):
+    monkeypatch.setattr(cross_fitting, "MOST_TRAINING_USERS", 8)
+    fold = np.tile(np.arange(5), size)
+    folds = Folds(np.arange(len(fold)) // 5 % 2, fold, fold < -1)
+    assert len(cross_fitting.fit_models(Sampler, [fold], folds, True, 0)) == models
+    assert len(cross_fitting.fit_models(Witness, [fold], folds, True, 0)) == 16
+    scores = fit_view(Sampler, [fold], folds, True, True, 0)
+    for k, seen in [*enumerate(scores.nested_oof), (fold, scores.outputs)]:
+        assert (seen > 0).all() and not (seen[:, 0].astype(int) & (1 << k | 1 << fold)).any()
 
 
 @pytest.fixture
