@@ -7,7 +7,9 @@ performs one run, so cancelling and crash detection work as they do in any other
 
 import gc
 import multiprocessing
+import os
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -19,6 +21,7 @@ from typing import Any
 
 # A short run has ended by then, without sharing the cores with the next process's imports.
 _HEAD_START = 10
+_SECONDS_TO_EXIT = 4
 
 
 class Standby:
@@ -45,10 +48,11 @@ class Standby:
             self._waiting = _WaitingProcess(self._module)
 
     def _take(self, **work: Any) -> SpawnProcess:
-        self._taken, process = time.monotonic(), self._waiting
-        if not (process and process.is_usable() and work.keys() == {"target", "args"}):
-            self._discard()
+        if work.keys() != {"target", "args"}:
             return SpawnProcess(**work)
+        if self._waiting and not self._waiting.is_usable():
+            self._discard()
+        self._taken, process = time.monotonic(), self._waiting or _WaitingProcess(self._module)
         self._waiting, process.work = None, (work["target"], work["args"])
         return process
 
@@ -89,7 +93,13 @@ def _await_work(module: str, receiver: Connection) -> None:
             target, arguments = receiver.recv()
     except EOFError:  # the parent has ended
         return
-    target(*arguments)
+    try:
+        target(*arguments)
+    except SystemExit as ending:  # a cancelled run: Python would wait for its stage's thread
+        deadline = threading.Timer(_SECONDS_TO_EXIT, os._exit, [ending.code or 0])
+        deadline.daemon = True
+        deadline.start()
+        raise
 
 
 def _code_stamps() -> dict[str, int]:
