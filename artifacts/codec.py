@@ -19,7 +19,8 @@ from scipy import sparse
 
 from .outcomes import InputError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+_FEWEST_TO_NARROW = 1 << 16
 
 _KINDS: dict[str, type] = {}
 _OLD_FIELDS: dict[str, dict[str, str]] = {}
@@ -85,10 +86,12 @@ def _tensors(value: Any) -> dict[str, np.ndarray]:
 
 
 def _flatten(value: Any, tensors: dict[str, np.ndarray]) -> Any:
-    def keep(array: np.ndarray) -> str:
+    def keep(array: np.ndarray) -> Any:
         name = str(len(tensors))
-        tensors[name] = np.require(array, requirements="C")
-        return name
+        tensors[name] = narrow = _narrow(np.require(array, requirements="C"))
+        if narrow.dtype == array.dtype:
+            return name
+        return {"narrow": name, "type": array.dtype.name, "length": len(array)}
 
     match value:
         case np.generic():
@@ -115,6 +118,30 @@ def _flatten(value: Any, tensors: dict[str, np.ndarray]) -> Any:
     raise TypeError(f"cannot store a {type(value).__name__}")
 
 
+def _narrow(array: np.ndarray) -> np.ndarray:
+    """A long row of small whole numbers in fewer bits, and of equal ones as a single one.
+
+    Most of a large dataset's bytes are such: token ids, counts, and the ones of a graph.
+    """
+    if array.ndim != 1 or len(array) < _FEWEST_TO_NARROW or array.dtype.kind not in "if":
+        return array
+    if not 0 <= (least := array.min()) <= (most := array.max()) < 2**31:  # also with a NaN
+        return array
+    kind = np.min_scalar_type(int(most))
+    if kind.itemsize >= array.itemsize:
+        return array
+    narrow = array.astype(kind)
+    if array.dtype.kind == "f" and not np.array_equal(narrow, array):
+        return array
+    return narrow[:1] if least == most else narrow
+
+
+def _array(node: Any, tensors: dict[str, np.ndarray]) -> np.ndarray:
+    if isinstance(node, str):
+        return tensors[node]
+    return np.broadcast_to(tensors[node["narrow"]], node["length"]).astype(node["type"])
+
+
 def _rebuild(node: Any, tensors: dict[str, np.ndarray]) -> Any:
     match node:
         case list():
@@ -122,9 +149,9 @@ def _rebuild(node: Any, tensors: dict[str, np.ndarray]) -> Any:
         case {"dict": items}:
             return {key: _rebuild(item, tensors) for key, item in items.items()}
         case {"array": name}:
-            return tensors[name]
+            return _array(name, tensors)
         case {"csr": names, "shape": shape}:
-            matrix = sparse.csr_array(tuple(tensors[name] for name in names), shape=tuple(shape))
+            matrix = sparse.csr_array(tuple(_array(name, tensors) for name in names), tuple(shape))
             matrix.check_format()
             return matrix
         case {"series": table}:

@@ -34,6 +34,18 @@ def test_arrays_tables_and_artifacts_come_back(rng):
     assert np.array_equal(array, strided) and rows.equals(table) and ids.to_list() == ["007", "é"]
 
 
+@pytest.mark.parametrize("kind", ["int32", "int64", "float32", "float64"])
+@pytest.mark.parametrize("last", [1, 0, 255, 256, 65_536, 2**31 - 128, -1, 0.5, np.nan, np.inf])
+def test_long_rows_of_small_numbers_take_less_room_and_come_back_exactly(kind, last):
+    array = np.ones(70_000, kind)
+    array[-1] = last if "float" in kind or isinstance(last, int) else 2
+    back = decode(content := encode(array))
+    assert back.dtype == kind and back.flags.writeable
+    assert np.array_equal(back, array, equal_nan=True)
+    if last in (1, 255):
+        assert len(content) < {1: 500, 255: 70_500}[last]
+
+
 def test_equal_tables_share_an_address_however_they_are_chunked(tmp_path):
     table, store = pl.DataFrame({"n": range(100)}), Store(str(tmp_path))
     assert store.put(table) == store.put(pl.concat([table[:30], table[30:]], rechunk=False))
@@ -72,7 +84,7 @@ def forged(version, value):
     [
         (pickle.dumps({"a": 1}), "damaged"),
         (forged(1, {"kind": "pathlib.Path", "fields": {"dict": {}}}), "damaged"),
-        (forged(3, None), "format version 3"),
+        (forged(99, None), "format version 99"),
         (encode([1]), "not a riskweave model"),
     ],
 )
