@@ -44,7 +44,7 @@ class Additive(Fusion):
         extra = _PRIOR_USERS * starts
         weights[0, -1] = logit((y.sum() + extra * _PRIOR_RATE) / (len(y) + extra))
         of_posts = sum(1 << at for at, name in enumerate(views) if name in _OF_POSTS) * starts
-        for subset in range(1, len(weights)):
+        for subset in self._needed_subsets(views):
             if subset & of_posts and not subset & 1:  # whoever has posts has the starter's score
                 continue
             members = [view for view in range(len(views)) if subset >> view & 1]
@@ -69,6 +69,14 @@ class Additive(Fusion):
                 z[rows][:, members], y[rows], priors[subset, own], penalty, floor
             )
         return AdditiveFusion(views, centres, weights)
+
+    def _needed_subsets(self, views: list[str]) -> list[int]:
+        """Each after those that it is drawn towards."""
+        if self.scored is None:
+            return list(range(1, 2 ** len(views)))
+        found = np.concatenate([_subsets(_log_odds(views, given)) for given in self.scored])
+        chains = np.unique(found)[:, None] % 2 ** np.arange(1, len(views) + 1)
+        return np.union1d(chains[chains > 0], [1]).tolist()
 
     def log_odds(self, model: AdditiveFusion, outputs: Outputs) -> np.ndarray:
         return _terms(model, outputs).sum(axis=1)

@@ -25,8 +25,9 @@ DEFAULT_FUSION = FusionParams(epochs=200, batch_size=4096, learning_rate=0.05, p
 class Fusion:
     """Turns views' outputs into a probability."""
 
-    def __init__(self, params: FusionParams) -> None:
-        self.params = params
+    def __init__(self, params: FusionParams, scored: list[Outputs] | None = None) -> None:
+        """If the model is to score only the outputs in `scored`, it need not serve any others."""
+        self.params, self.scored = params, scored
 
     def fit(self, outputs: Outputs, y: np.ndarray, rng: np.random.Generator) -> Any:
         raise NotImplementedError

@@ -48,9 +48,10 @@ def fuse_fold(
 ) -> FusedScores:
     """Score the users of one fold with a fusion and a threshold that were fitted without them."""
     nested_oof = _outputs({n: replace(v, outputs=v.nested_oof[fold]) for n, v in views.items()})  # type: ignore[index]
-    rows, fusion = np.flatnonzero((folds.fold >= 0) & (folds.fold != fold)), kind(params)
-    model = _train(fusion, _take(nested_oof, rows), folds.label[rows], [seed, fold + 1])
-    return _fuse(fusion, model, _take(nested_oof, np.flatnonzero(folds.fold == fold)))
+    rows = np.flatnonzero((folds.fold >= 0) & (folds.fold != fold))
+    known, held = _take(nested_oof, rows), _take(nested_oof, np.flatnonzero(folds.fold == fold))
+    fusion = kind(params, [known, held, without(held, _LOCATION)])
+    return _fuse(fusion, _train(fusion, known, folds.label[rows], [seed, fold + 1]), held)
 
 
 @cached_task

@@ -95,6 +95,21 @@ def test_a_fusion_finds_the_true_probability_despite_a_missing_view(kind, output
     )
 
 
+def test_a_fusion_for_some_users_scores_them_as_the_full_one_does(rng):
+    y = rng.integers(2, size=400)
+    views = {name: expit(rng.normal(y - 0.5))[:, None] for name in ("starter", *"abcd")}
+    for at, values in enumerate(views.values()):
+        values[rng.random(400) < 0.1 * at] = np.nan
+    few = {name: values[:3] for name, values in views.items()}
+    full, partial = (
+        Additive(DEFAULT_FUSION, scored).fit(views, y, np.random.default_rng(0))
+        for scored in (None, [few])
+    )
+    assert partial.weights.any(axis=1).sum() < full.weights.any(axis=1).sum() / 2
+    fusion = Additive(DEFAULT_FUSION)
+    assert np.array_equal(fusion.log_odds(full, few), fusion.log_odds(partial, few))
+
+
 def test_the_papers_fusions_have_the_papers_shapes(rng):
     views, y = (
         {n: rng.random((50, w)) for n, w in (("c", 4), ("r", 3), ("s", 3))},
