@@ -31,8 +31,9 @@ _PRELOAD = [
 
 
 class Cluster:
-    def __init__(self, address: str | None) -> None:
-        self._address = address
+    def __init__(self, address: str | None, expected: bool = True) -> None:
+        """Unless work is `expected`, private workers start only once some has come."""
+        self._address, self._expected = address, expected
         self._child: Child | None = None
         self._client: Client | None = None
         self._error: RiskweaveError | None = None
@@ -41,7 +42,7 @@ class Cluster:
 
     def warm_up(self) -> None:
         with self._starting:
-            if not self._address and not self._child and not self._error:
+            if self._expected and not (self._address or self._child or self._error):
                 self._child = Child(__name__, _ONE_THREAD | PROMPT_RETURN)
 
     def run[T](self, name: str, work: Callable[[], T], size: int) -> T:
@@ -96,6 +97,7 @@ class Cluster:
         from distributed import Client, Security
 
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        self._expected = True
         self.warm_up()
         address, security = self._address, None
         if self._child:

@@ -13,6 +13,9 @@ from ..artifacts.outcomes import InputError
 from .server import Server
 from .session import client_environment, connected
 
+# With their default methods and on small data, these have no stage that runs on Dask.
+_LIGHT_JOBS = ("influence", "communities", "coordination", "crawl")
+
 
 def launch(
     job: str,
@@ -86,7 +89,7 @@ def launch(
         from .cluster import Cluster
         from .history import recorded
 
-        cluster = stack.enter_context(closing(Cluster(dask)))
+        cluster = stack.enter_context(closing(Cluster(dask, expected=job not in _LIGHT_JOBS)))
         if server:  # it is used only after a miss, so workers will be needed
             cluster.warm_up()
         session = Session(request, parameters, entry, cluster, progress, shown=not server)
