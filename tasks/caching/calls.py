@@ -2,12 +2,12 @@
 
 import inspect
 import sys
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import starmap
 from pathlib import Path
-from typing import Any, Protocol, get_args
+from typing import Any, Protocol, get_args, get_origin
 
 import polars as pl
 from threadpoolctl import ThreadpoolController
@@ -51,6 +51,8 @@ class Call:
         import scipy.linalg  # noqa: F401  (the limit below reaches only loaded libraries)
 
         def load(kind: Any, value: Any) -> Any:
+            if get_origin(kind) is Iterable:  # a list whose items need not be in memory together
+                return (load(Any, item) for item in value)
             return substitute(value, Ref, partial(store.get, lazy=_takes_scan(kind)))
 
         try:

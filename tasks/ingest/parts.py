@@ -22,14 +22,23 @@ Cuts = dict[str, list[int]]
 
 @cached_task
 def choose_cuts(posts: Scan | None, users: pl.Series, megabytes: float) -> Cuts:
-    """Parts of about equal weight, or none. A user's posts stay together."""
+    """Parts of a half to one and a half times that weight, or none. A user's posts stay together.
+
+    Each part ends before the user whose id has the lowest hash in that range. So new users and
+    posts move hardly any cut, and the parts without them stay cached.
+    """
     count, weight = np.zeros((2, len(users)), np.int64) if posts is None else _weigh(posts, users)
     weight = np.cumsum(weight + _PER_USER)
-    if (parts := int(np.ceil(weight[-1] / (megabytes * 1e6)))) <= _SAMPLE_PARTS:
+    if weight[-1] <= _SAMPLE_PARTS * (size := megabytes * 1e6):
         return {"users": [], "posts": []}
-    inner = np.searchsorted(weight, np.arange(1, parts) * (weight[-1] / parts))
-    bounds = np.unique([0, *inner, len(users)])
-    return {"users": bounds.tolist(), "posts": np.append(0, count.cumsum())[bounds].tolist()}
+    hashes, bounds, done = users.hash().to_numpy(), [0], 0
+    while bounds[-1] < len(users) - 1 and weight[-1] - done > 1.5 * size:
+        first, last = np.searchsorted(weight, done + size * np.array([0.5, 1.5]))
+        first = min(max(first, bounds[-1] + 1), len(users) - 1)
+        bounds.append(int(first + hashes[first : max(last, first) + 1].argmin()))
+        done = weight[bounds[-1] - 1]
+    bounds.append(len(users))
+    return {"users": bounds, "posts": np.append(0, count.cumsum())[bounds].tolist()}
 
 
 @cached_task
@@ -42,10 +51,11 @@ def split_posts(posts: Scan, cuts: Cuts) -> Iterator[pl.DataFrame]:
 def split_users(whole: Any, cuts: Cuts) -> Iterator[Any]:
     """Cut the ids, or an artifact whose fields all have a row per user."""
     for rows in map(slice, cuts["users"], cuts["users"][1:], strict=False):
-        if isinstance(whole, pl.Series):
-            yield whole[rows]
-        else:
-            yield type(whole)(*(field[rows] for field in vars(whole).values()))
+        yield whole[rows] if isinstance(whole, pl.Series) else take_users(whole, rows)
+
+
+def take_users[T](whole: T, rows: slice | np.ndarray) -> T:
+    return type(whole)(*(field[rows] for field in vars(whole).values()))
 
 
 @cached_task

@@ -36,6 +36,7 @@ from ..text.tokenise import join_tokens, tokenise_part, tokenise_posts
 from ..text.user_vectors import sum_word_vectors
 from ..text.word2vec import train_word2vec
 from ..topology.channels import Channels, choose_channels, split_channels
+from ..topology.position import find_positions
 from ..topology.reduction import place_users, reduce_graph
 from ..topology.social import build_social_graph, count_edges
 from ..topology.surroundings import describe_surroundings, mark_exact_overlap
@@ -188,10 +189,17 @@ class Inputs(Parts):
 
     def surroundings(self) -> Future[Vectors]:
         """Each user's profile, beside summaries of their neighbours' profiles."""
-        exact = self.learn(
+        whole = self.whole or self
+        exact = whole.learn(
             "exact_overlap", lambda: mark_exact_overlap.submit(name="learn_exact_overlap")
         )
-        return describe_surroundings.submit(self.profile(), self.channels(), exact)
+        given = whole.profile(), whole.channels(), exact, self.starts()
+        return self.own_block(describe_surroundings.submit(*given))
+
+    def positions(self) -> Future[Vectors]:
+        """Where in this network each user sits."""
+        channels = (self.whole or self).channels()
+        return self.own_block(find_positions.submit(channels, self.settings.seed, self.starts()))
 
     def timed_tables(self) -> tuple[Future[pl.DataFrame], Future[Tokens], Future[pl.DataFrame]]:
         """What coordination reads. Posts that have no times need not be tokenised for it."""

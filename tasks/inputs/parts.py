@@ -5,7 +5,7 @@ posts ─ cut by user ─┬─ part ─ tokens ─ vectors, n-grams ─ scores 
                      └─ training sample ─ tokens ─ vectors, n-grams ─ models
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -58,7 +58,7 @@ class Parts:
     @cached_property
     def parts(self) -> list[Self]:
         """Empty, unless the dataset is large."""
-        if self.whole or not (count := len(self._cuts().result()["users"][1:])):
+        if self.whole or not (count := len(self._bounds[1:])):
             return []
         posts = split_posts.submit(self.tables["posts"], self._cuts()).pieces(count)
         users = split_users.submit(self.users(), self._cuts()).pieces(count)
@@ -72,6 +72,16 @@ class Parts:
         if not (whole := self.whole):
             return rows
         return split_users.submit(rows, whole._cuts()).pieces(len(whole.parts))[self.number]
+
+    def starts(self) -> list[int]:
+        """The first user of each part of the whole, or of the only one."""
+        whole = self.whole or self
+        return whole._bounds[:-1] or [0]
+
+    def own_block[T](self, blocks: Future[Iterator[T]]) -> Future[T]:
+        """This part's value from a task that yields one for each of `starts`; or all, joined."""
+        pieces = blocks.pieces(len(self.starts()))
+        return self.by_user(lambda part: pieces[part.number])
 
     def by_user[T](self, submit: Callable[[Self], Future[T]]) -> Future[T]:
         """Submit a task that treats each user alone: part by part, if the dataset is large."""
@@ -89,6 +99,10 @@ class Parts:
         return replace(
             self, tables={"posts": posts}, everyone=users, whole=self, sample_weight=weight
         )
+
+    @cached_property
+    def _bounds(self) -> list[int]:
+        return self._cuts().result()["users"]
 
     def _cuts(self) -> Future[Cuts]:
         return choose_cuts.submit(self.tables["posts"], self.users(), self.settings.part_mb)

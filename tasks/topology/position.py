@@ -1,5 +1,7 @@
 """Where in the network each user sits. Unlike their surroundings, this holds for one graph only."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ...artifacts.data import Vectors
@@ -12,15 +14,20 @@ _SIZE, _ROUNDS = 32, 4
 
 
 @cached_task
-def add_position(surroundings: Vectors, channels: Channels, seed: int) -> Vectors:
-    """Append a rough spectral embedding: random vectors, smoothed over the graph a few times."""
+def find_positions(channels: Channels, seed: int, starts: list[int]) -> Iterator[Vectors]:
+    """A rough spectral embedding: random vectors, smoothed over the graph a few times.
+
+    Yields a block of users from each of `starts` on.
+    """
     graph = channels["any"]
     damping = reciprocal(np.sqrt(np.diff(graph.indptr)))
     damped = with_values(graph, damping[entry_rows(graph)] * damping[graph.indices])
     position = np.random.default_rng(seed).standard_normal((len(damping), _SIZE), np.float32)
     for _ in range(_ROUNDS):
         position = _orthonormalise(gather_sums(damped, position))
-    return Vectors(np.hstack([surroundings.values, unit_rows(position)]), surroundings.present)
+    blocks = np.split(position, starts[1:]), np.split(damping > 0, starts[1:])
+    for block, present in zip(*blocks, strict=True):
+        yield Vectors(unit_rows(block), present)
 
 
 def _orthonormalise(x: np.ndarray) -> np.ndarray:

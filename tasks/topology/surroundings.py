@@ -1,5 +1,7 @@
 """What a user's neighbours are like, in features that mean the same on any network."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy import sparse
 
@@ -22,37 +24,44 @@ def mark_exact_overlap() -> bool:
 
 
 @cached_task
-def describe_surroundings(profile: Vectors, channels: Channels, exact: bool | None) -> Vectors:
+def describe_surroundings(
+    profile: Vectors, channels: Channels, exact: bool | None, starts: list[int]
+) -> Iterator[Vectors]:
     """A user's own profile and degree, then summaries of those over their neighbours.
 
+    Yields a block of users from each of `starts` on, so that the whole table is never held.
     A model without the mark `exact` gets the estimated overlaps that it was trained on.
     """
-    graph = channels["any"]
-    degree = np.diff(graph.indptr)
-    overlap = with_values(graph, np.zeros(graph.nnz, np.float32))
+    whole = channels["any"]
+    degree = np.diff(whole.indptr)
+    overlap = with_values(whole, np.zeros(whole.nnz, np.float32))
     by_rows(_measure_overlap if exact else _estimate_overlap, overlap)
     closure = overlap.sum(axis=1) * reciprocal(degree)
     own = np.column_stack([profile.values, np.log1p(degree), closure]).astype(np.float32, "C")
-    mean = neighbour_mean(graph, own)
-    columns = [own, mean, neighbour_mean(graph, mean)]
-    detailed = own.shape[1] <= _MOST_DETAILED
-    if detailed:
-        least, most = np.full((2, *own.shape), np.nan, np.float32)
-        by_rows(_find_extremes, graph, own, least, most)
-        columns += [
-            own - mean,
-            np.sqrt(np.maximum(neighbour_mean(graph, own**2) - mean**2, 0)),
-            least,
-            most,
-            # Close friends, and those with few other ties, say more about a user than hubs do.
-            neighbour_mean(overlap.power(2), own),
-            neighbour_mean(with_values(graph, reciprocal(degree)[graph.indices]), own),
-        ]
-    for channel in list(channels.values())[1:]:
-        columns.append(np.log1p(np.column_stack([np.diff(channel.indptr), channel.sum(axis=1)])))
+    means, detailed = neighbour_mean(whole, own), own.shape[1] <= _MOST_DETAILED
+    squares, closeness = own**2 if detailed else own, reciprocal(degree)
+    for rows in map(slice, starts, [*starts[1:], len(own)], strict=True):
+        graph, mean = whole[rows], means[rows]
+        columns = [own[rows], mean, neighbour_mean(graph, means)]
         if detailed:
-            columns.append(neighbour_mean(channel, own))
-    return Vectors(np.hstack(columns, dtype=np.float32), degree > 0)
+            least, most = np.full((2, *mean.shape), np.nan, np.float32)
+            by_rows(_find_extremes, graph, own, least, most)
+            columns += [
+                own[rows] - mean,
+                np.sqrt(np.maximum(neighbour_mean(graph, squares) - mean**2, 0)),
+                least,
+                most,
+                # Close friends, and those with few other ties, say more about a user than hubs do.
+                neighbour_mean(overlap[rows].power(2), own),
+                neighbour_mean(with_values(graph, closeness[graph.indices]), own),
+            ]
+        for channel in (matrix[rows] for matrix in list(channels.values())[1:]):
+            columns.append(
+                np.log1p(np.column_stack([np.diff(channel.indptr), channel.sum(axis=1)]))
+            )
+            if detailed:
+                columns.append(neighbour_mean(channel, own))
+        yield Vectors(np.hstack(columns, dtype=np.float32), degree[rows] > 0)
 
 
 def neighbour_mean(graph: sparse.csr_array, x: np.ndarray) -> np.ndarray:

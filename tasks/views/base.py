@@ -8,11 +8,13 @@ from typing import Any, Literal
 from ...artifacts.data import Folds, ViewScores
 from ...artifacts.models import Model
 from ..caching import Future, gather
+from ..caching.decorator import Options
 from ..inputs.inputs import Inputs
 from .classifier import Unfitted
 from .cross_fitting import (
     apply_view,
     fit_models,
+    fit_to_blocks,
     fit_view,
     join_scores,
     keep_models,
@@ -22,7 +24,7 @@ from .cross_fitting import (
 
 Aspect = Literal["C", "R", "S"]
 """Content, relations or space."""
-Reads = Literal["posts", "rows", "everyone"]
+Reads = Literal["posts", "rows", "blocks", "everyone"]
 
 VIEWS: dict[str, View] = {}
 SETTINGS: dict[str, ViewSettings[Any]] = {}
@@ -72,15 +74,18 @@ class ClassifierView(View):
             built = self.build(data)
             given = built.kind, built.arguments, folds, nested, self.inductive, seed
             return fit_view.submit(*given, name=f"fit_{name}", heavy=True, local=built.kind.local)
-        built = self.build(data.sample(folds) if self.reads == "posts" else data)
-        models = fit_models.submit(
-            built.kind, built.arguments, folds, nested, seed, name=f"fit_{name}", heavy=True
-        )
+        parts, how = list(self._by_part(data)), Options(name=f"fit_{name}", heavy=True)
+        if self.reads == "blocks":
+            built, blocks = parts[0][1], gather([b.arguments for _, b in parts])
+            models = fit_to_blocks.submit(built.kind, blocks, folds, nested, seed, **how)
+        else:
+            built = self.build(data.sample(folds) if self.reads == "posts" else data)
+            models = fit_models.submit(built.kind, built.arguments, folds, nested, seed, **how)
         scores = [
             score_users.submit(
                 b.kind, b.arguments, models, part.own_rows(folds), name=f"score_{name}", heavy=True
             )
-            for part, b in self._by_part(data)
+            for part, b in parts
         ]
         kept = keep_models.submit(built.kind, models, self.inductive, name=f"keep_{name}")
         return join_scores.submit(kept, gather(scores), name=f"gather_{name}")
@@ -97,7 +102,7 @@ class ClassifierView(View):
 
     def _by_part(self, data: Inputs) -> Iterator[tuple[Inputs, Unfitted]]:
         for part in data.parts if data.parts and self.reads != "everyone" else [data]:
-            built = self.build(part if self.reads == "posts" else data)
+            built = self.build(data if self.reads == "rows" else part)
             if self.reads == "rows":
                 built.arguments[0] = part.own_rows(built.arguments[0])
             yield part, built
@@ -110,9 +115,9 @@ def view(
 
     The function's name is the view's. Its docstring describes the view in reports.
 
-    A large dataset is scored part by part if the view `reads` only a user's own "posts", or only
-    their row of its first input ("rows"). A view is `inductive` if its model also holds on other
-    networks, and only then is it saved.
+    A large dataset is scored part by part if the view `reads` only a user's own "posts", their row
+    of its first input ("rows"), or their rows of tables that come in "blocks", one for each part.
+    A view is `inductive` if its model also holds on other networks, and only then is it saved.
     """
 
     def declare(build: Callable[[Inputs], Unfitted]) -> View:

@@ -12,7 +12,6 @@ from ...artifacts.params import Params
 from ..inputs.inputs import Inputs
 from ..numerics.boosted_trees import sum_trees
 from ..numerics.logistic import apply_linear, fit_linear
-from ..topology.position import add_position
 from .base import ViewSettings, view
 from .classifier import Classifier, Unfitted, unfitted
 
@@ -33,8 +32,9 @@ class BoostingParams(Params):
 class BoostedClassifier(Classifier):
     reads_other_labels = False
 
-    def __init__(self, table: Vectors, params: BoostingParams) -> None:
-        self.x, self.present, self.params = table.values, table.present, params
+    def __init__(self, table: Vectors, params: BoostingParams, more: Vectors | None = None) -> None:
+        self.x = np.hstack([table.values, more.values]) if more else table.values
+        self.present, self.params = table.present, params
 
     def fit(self, rows: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> Boosted:
         import lightgbm
@@ -91,14 +91,13 @@ def profile(data: Inputs) -> Unfitted:
     return unfitted(BoostedClassifier, data.profile(), BOOSTING.of(data))
 
 
-@view("R", reads="rows")
+@view("R", reads="blocks")
 def network(data: Inputs) -> Unfitted:
     """Neighbours' profiles."""
     return unfitted(BoostedClassifier, data.surroundings(), BOOSTING.of(data))
 
 
-@view("R", reads="rows", inductive=False)
+@view("R", reads="blocks", inductive=False)
 def position(data: Inputs) -> Unfitted:
     """Part of the network."""
-    table = add_position.submit(data.surroundings(), data.channels(), data.settings.seed)
-    return unfitted(BoostedClassifier, table, BOOSTING.of(data))
+    return unfitted(BoostedClassifier, data.surroundings(), BOOSTING.of(data), data.positions())

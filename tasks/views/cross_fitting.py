@@ -1,15 +1,18 @@
 """Cross-fitting: every labelled user is scored by a model that did not see their label."""
 
+from collections.abc import Iterable
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, zip_longest
 from typing import Any
 
 import numpy as np
+import polars as pl
 
-from ...artifacts.data import UNKNOWN, Folds, ViewScores
+from ...artifacts.data import UNKNOWN, Folds, Vectors, ViewScores
 from ...artifacts.models import Model
 from ...artifacts.outcomes import Skip
 from ..caching import cached_task
+from ..ingest.parts import join_users, take_users
 from ..inputs.parts import MOST_TRAINING_USERS
 from ..numerics.threads import map_threads
 from .classifier import Classifier
@@ -42,6 +45,31 @@ def fit_models(
 
 
 @cached_task
+def fit_to_blocks(
+    kind: type[Classifier], blocks: Iterable[list[Any]], folds: Folds, nested: bool, seed: int
+) -> Models:
+    """As `fit_models`, from each part's inputs in turn. It keeps a training sample of each fold."""
+    draw = np.random.default_rng(seed).random(len(folds.fold))
+    kept: list[Any] = []
+    users, start = np.empty(0, int), 0
+    for inputs in blocks:
+        present = kind(*inputs).present
+        users = np.append(users, start + np.arange(len(present)))
+        wanted = np.append(np.ones(len(users) - len(present), bool), present)
+        rank = pl.col("draw").rank("ordinal").over("fold")
+        table = pl.DataFrame({"draw": draw[users], "fold": np.where(wanted, folds.fold[users], -1)})
+        rows = table.select((pl.col("fold") >= 0) & (rank <= MOST_TRAINING_USERS)).to_numpy()[:, 0]
+        kept = [
+            take_users(join_users([earlier, given]) if earlier else given, rows)
+            if isinstance(given, Vectors)
+            else given
+            for given, earlier in zip_longest(inputs, kept)
+        ]
+        users, start = users[rows], start + len(present)
+    return _fit_models(kind(*kept), take_users(folds, users), nested, seed, folds.count)
+
+
+@cached_task
 def score_users(
     kind: type[Classifier], inputs: list[Any], models: Models, folds: Folds
 ) -> ViewScores:
@@ -53,7 +81,9 @@ def score_users(
 def keep_models(kind: type[Classifier], models: Models, save: bool) -> ViewScores:
     """Pick the models that later tasks need. The result holds no scores yet."""
     final = kind.export(models[0][1]) if save else None
-    return ViewScores(final, np.empty(0), None, _by_fold(models) if kind.keeps_fold_models else None)
+    return ViewScores(
+        final, np.empty(0), None, _by_fold(models) if kind.keeps_fold_models else None
+    )
 
 
 @cached_task
@@ -81,7 +111,10 @@ def apply_view(kind: type[Classifier], inputs: list[Any], kept: ViewScores) -> V
     return ViewScores(None, _predict(view, kind.restore(kept.model), view.present))
 
 
-def _fit_models(view: Classifier, folds: Folds, nested: bool, seed: int) -> Models:
+def _fit_models(view: Classifier, folds: Folds, nested: bool, seed: int, count: int = 0) -> Models:
+    """`count` is the number of folds, if `folds` are only a sample's."""
+    count = count or folds.count
+
     def fit_without(hidden: tuple[int, ...]) -> Any:
         rng = np.random.default_rng([seed, len(hidden), *hidden])
         labels = np.where(np.isin(folds.fold, hidden), UNKNOWN, folds.label)
@@ -90,10 +123,10 @@ def _fit_models(view: Classifier, folds: Folds, nested: bool, seed: int) -> Mode
             rows = np.sort(rng.choice(rows, MOST_TRAINING_USERS, replace=False))
         return view.fit(rows, labels, rng) if len(np.unique(labels[rows])) == 2 else None
 
-    sizes = np.bincount(folds.fold[view.present & (folds.fold >= 0)], minlength=folds.count)
+    sizes = np.bincount(folds.fold[view.present & (folds.fold >= 0)], minlength=count)
     served: dict[tuple[int, ...], list[list[int]]] = {}
-    for count in range(3 if nested else 2):
-        for hidden in combinations(range(folds.count), count):
+    for size in range(3 if nested else 2):
+        for hidden in combinations(range(count), size):
             unread = hidden if view.reads_other_labels else _hide_surplus(hidden, sizes)
             served.setdefault(unread, []).append(list(hidden))
     if (models := map_threads(fit_without, served))[0] is None:

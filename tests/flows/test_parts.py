@@ -11,8 +11,18 @@ from polars.testing import assert_frame_equal
 from sklearn.metrics import roc_auc_score
 
 import riskweave
+from riskweave.artifacts.data import Folds, Vectors
+from riskweave.artifacts.store import Store
+from riskweave.flows.detect import score
+from riskweave.flows.jobs.decorator import wiring_of
+from riskweave.flows.jobs.requests import Request, prepare
+from riskweave.tasks.caching import Run
+from riskweave.tasks.caching.keys import cache_key
+from riskweave.tasks.caching.replay import ReadThrough
 from riskweave.tasks.ingest.parts import choose_cuts
 from riskweave.tasks.ingest.synthetic import generate_network
+from riskweave.tasks.views import cross_fitting
+from riskweave.tasks.views.classifier import Classifier
 
 IN_PARTS = {"part_mb": 0.12}
 
@@ -84,3 +94,69 @@ def test_cuts_cover_everyone_once_and_keep_a_users_posts_together(counts):
         assert cuts["users"][0] == 0 and cuts["users"][-1] == len(counts)
         assert (np.diff(cuts["users"]) > 0).all()
         assert cuts["posts"] == [sum(counts[:at]) for at in cuts["users"]]
+
+
+def test_new_users_move_hardly_any_cut(rng):
+    def first_users(ids):
+        users = pl.Series("user_id", sorted(ids))
+        cuts = choose_cuts(None, users, 0.0128)["users"]
+        assert np.diff(cuts).max() <= 152 and np.diff(cuts[:-1]).min() >= 49
+        return set(users.gather(cuts[:-1]))
+
+    ids = [f"u{number}" for number in rng.permutation(10_000)]
+    before, after = first_users(ids[:-10]), first_users(ids)
+    assert len(before & after) > 0.9 * len(before) > 70
+
+
+def test_a_fit_to_blocks_keeps_a_sample_of_each_fold(monkeypatch):
+    class Lister(Classifier):
+        def __init__(self, table, name):
+            self.present, self.users = table.present, table.values
+
+        def fit(self, rows, labels, rng):
+            assert (labels[rows] == self.users[rows] // 3 % 2).all()
+            return self.users
+
+    monkeypatch.setattr(cross_fitting, "MOST_TRAINING_USERS", 20)
+    users = np.arange(600)
+    fold = np.where(users % 7, users % 3, -1)
+    folds = Folds(np.where(fold < 0, -1, users // 3 % 2), fold, fold < -1)
+    blocks = ([Vectors(block, block % 5 > 0), "name"] for block in np.split(users, [10, 300]))
+    kept = cross_fitting.fit_to_blocks(Lister, blocks, folds, False, 0)[0][1]
+    assert np.bincount(fold[kept]).tolist() == [20] * 3 and (kept % 5).all()
+    assert 15 < (kept < 300).sum() < 45
+
+
+@pytest.mark.slow
+def test_scoring_a_changed_dataset_equals_scoring_it_from_nothing(tables, quick, tmp_path, rng):
+    model = riskweave.run(tables, tmp_path / "trained", settings=quick, direct=True).model
+    (folder := tmp_path / "data").mkdir()
+    store = Store(str(tmp_path / "store"))
+
+    def score_with(run):
+        changes = [{"part_mb": 0.06}]
+        request = Request("score", str(folder), str(tmp_path / "out"), changes, ".", str(model))
+        with run.active():
+            return wiring_of(score)(**prepare(request)).files
+
+    class Counting(ReadThrough):
+        tokenised = 0
+
+        def _produce(self, call, record, upstream):
+            known = self.store.recall(cache_key(call.function, call.arguments))
+            self.tokenised += call.name.startswith("tokenise_part") and not known
+            return super()._produce(call, record, upstream)
+
+    posts, counts = tables["posts"], []
+    for day in range(4):
+        posts.write_parquet(folder / "posts.parquet")
+        tables["edges"].write_parquet(folder / "edges.parquet")
+        cached, fresh = score_with(run := Counting(store)), score_with(Run())
+        for name in ("scores", "evidence", "post_scores"):
+            assert_frame_equal(cached[f"{name}.parquet"], fresh[f"{name}.parquet"])
+        counts.append(run.tokenised)
+        some = posts[at := int(rng.integers(len(posts)))]
+        changed = some.with_columns(text=pl.lit(f"you useless clown number {day}"))
+        added = changed.with_columns(pl.col("user_id", "post_id") + "new")
+        posts = pl.concat([posts[:at], *[[some, added], [changed], []][day % 3], posts[at + 1 :]])
+    assert counts[0] > 4 and all(1 <= count <= 2 for count in counts[1:])

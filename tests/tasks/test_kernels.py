@@ -10,11 +10,10 @@ import pytest
 from scipy import sparse
 
 from riskweave import tasks
-from riskweave.artifacts.data import Vectors
 from riskweave.tasks.numerics.boosted_trees import sum_trees
 from riskweave.tasks.numerics.neighbour_sums import gather_sums
 from riskweave.tasks.numerics.scaling import fit_scaler, scale
-from riskweave.tasks.topology.position import add_position
+from riskweave.tasks.topology.position import find_positions
 from riskweave.tasks.topology.surroundings import neighbour_mean
 
 
@@ -55,8 +54,8 @@ def test_positions_are_those_of_subspace_iteration_with_qr(rng):
     for _ in range(4):
         expected = np.linalg.qr(ties / np.sqrt(np.outer(*[ties.sum(axis=1)] * 2)) @ expected)[0]
     expected /= np.linalg.norm(expected, axis=1, keepdims=True)
-    nothing = Vectors(np.empty((200, 0), np.float32), np.ones(200, bool))
-    found = add_position(nothing, {"any": sparse.csr_array(ties)}, 3).values
+    blocks = find_positions({"any": sparse.csr_array(ties)}, 3, [0, 50])
+    found = np.vstack([block.values for block in blocks])
     assert np.allclose(np.abs(found), np.abs(expected), atol=1e-3)
 
 

@@ -119,9 +119,9 @@ def test_an_embedding_refuses_another_graph_with_the_same_ids():
 def test_surroundings_agree_with_networkx(rng, graph):
     x = rng.random((len(graph), 1), np.float32)
     x[0] = np.nan
-    table = describe_surroundings(
-        Vectors(x, x[:, 0] > 0), {"any": social(graph)[0].weights}, True
-    ).values
+    given = Vectors(x, x[:, 0] > 0), {"any": social(graph)[0].weights}, True
+    table = np.vstack([block.values for block in describe_surroundings(*given, [0, 7, 8])])
+    assert np.array_equal(table, next(describe_surroundings(*given, [0])).values, equal_nan=True)
     for user, around in graph.adjacency():
         shared = [j for *_, j in nx.jaccard_coefficient(graph, [(user, v) for v in around])]
         known = [x[v, 0] for v in around if v]
