@@ -1,9 +1,12 @@
 """A table as its file holds it, gathered from rows or from JSON objects."""
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from functools import reduce
+from itertools import islice
+from operator import ior
 from typing import Any
 
 import polars as pl
@@ -13,7 +16,7 @@ from .bad_records import BadRecords
 from .streams import BATCH, batches
 
 MAX_NESTING = 4
-_SAMPLE = 200
+_MOST_INNER_KEYS = 200
 
 Wanted = Callable[[list[str]], Iterable[str]]
 """Chooses from the columns' names those that are read. The others are left empty."""
@@ -48,7 +51,8 @@ def tabulate_rows(
     numbers: list[int] = []
 
     def flush() -> None:
-        frames.append(_frame(names, len(numbers), {n: flat[place[n] :: width] for n in read}))
+        cells = {name: _column(name, flat[place[name] :: width]) for name in read}
+        frames.append(_frame(names, len(numbers), cells))
         lines.append(pl.Series(numbers, dtype=pl.Int64))
         del flat[:], numbers[:]
 
@@ -83,16 +87,23 @@ def tabulate_records(
     """Give each field a column. The field ``id`` of an object ``user`` becomes ``user.id``."""
     bad = bad or BadRecords()
     frames, lines = [pl.DataFrame()], [pl.Series(dtype=pl.Int64)]
-    for batch in batches(record for record in records if record[1] != {}):
-        if strays := [at for at, record in batch if not isinstance(record, dict)]:
+    names: dict[str, Any] = {}
+    read: set[str] = set()
+    inner_keys: dict[str, set[str]] = defaultdict(set)
+    for batch in batches(records):
+        kept = [record for record in batch if record[1] and isinstance(record[1], dict)]
+        if len(kept) < len(batch) and (strays := [n for n, r in batch if not isinstance(r, dict)]):
             message = f"line {strays[0]} is not a JSON object"
             bad.add(strays[0], "not a JSON object", message, len(strays))
-            batch = [record for record in batch if isinstance(record[1], dict)]
-        fields = dict(_fields([record for _, record in batch]))
-        cells = {name: _values(*fields[name]) for name in wanted(list(fields))}
-        frames.append(_frame(list(fields), len(batch), cells))
-        lines.append(pl.Series([at for at, _ in batch], dtype=pl.Int64))
-    rows = pl.concat(frames, how="diagonal_relaxed", rechunk=False)
+        fields = dict(_fields([record for _, record in kept], inner_keys))
+        if not fields.keys() <= names.keys():
+            names |= dict.fromkeys(fields)
+            read = set(wanted(list(names)))
+        columns = [_column(name, _values(*fields[name])) for name in fields if name in read]
+        frames.append(pl.DataFrame(columns or None, height=len(kept)))
+        lines.append(pl.Series([at for at, _ in kept], dtype=pl.Int64))
+    rows = pl.concat(frames, how="diagonal", rechunk=False)
+    rows = _frame(list(names), len(rows), rows.to_dict())
     # An object that is null throughout a batch has given that batch an empty column.
     objects = {name.rpartition(".")[0] for name in rows.columns} & set(rows.columns)
     rows = rows.drop(name for name in objects if not rows[name].count())
@@ -114,18 +125,20 @@ def _repeats_header(cells: list[str], header: list[str]) -> bool:
 
 
 def _fields(
-    objects: list[dict[str, Any]], prefix: str = "", depth: int = 0
+    objects: list[dict[str, Any]], inner_keys: dict[str, set[str]], prefix: str = "", depth: int = 0
 ) -> Iterator[tuple[str, tuple[list[dict[str, Any]], str]]]:
     """Yield each field's full name, with the objects that hold it and its key in them."""
-    # Inner objects are sampled, since one that maps ids to values has no end of keys.
-    sample = islice(filter(None, objects), _SAMPLE) if depth else objects
-    keys = dict.fromkeys(chain.from_iterable(sample))
-    for key in islice(keys, _SAMPLE) if depth else keys:
+    keys = list(reduce(ior, objects, dict[str, Any]()))
+    if depth:  # an object that maps ids to values has no end of keys
+        known = inner_keys[prefix]
+        known.update(islice([k for k in keys if k not in known], _MOST_INNER_KEYS - len(known)))
+        keys = [key for key in keys if key in known]
+    for key in keys:
         first = next((value for o in objects if (value := o.get(key)) is not None), None)
         if isinstance(first, dict) and depth < MAX_NESTING:
             values = _values(objects, key)
             inner = [value if isinstance(value, dict) else {} for value in values]
-            yield from _fields(inner, f"{prefix}{key}.", depth + 1)
+            yield from _fields(inner, inner_keys, f"{prefix}{key}.", depth + 1)
         else:
             yield prefix + key, (objects, key)
 
@@ -134,13 +147,14 @@ def _values(objects: list[dict[str, Any]], key: str) -> list[Any]:
     return [one.get(key) for one in objects]
 
 
-def _frame(names: list[str], rows: int, cells: Mapping[str, Sequence[Any]]) -> pl.DataFrame:
-    def column(name: str) -> pl.Series:
-        if name not in cells:
-            return pl.repeat(None, rows, eager=True).alias(name)
-        try:
-            return pl.Series(name, cells[name], pl.String)
-        except TypeError, UnicodeError:
-            return pl.Series(name, list(map(spell_cell, cells[name])), pl.String)
+def _column(name: str, cells: Sequence[Any]) -> pl.Series:
+    try:
+        return pl.Series(name, cells, pl.String)
+    except TypeError, UnicodeError:
+        return pl.Series(name, list(map(spell_cell, cells)), pl.String)
 
-    return pl.DataFrame(list(map(column, names)))
+
+def _frame(names: list[str], rows: int, read: Mapping[str, pl.Series]) -> pl.DataFrame:
+    """Put the columns in order, with an empty one for each that is not read."""
+    empty = pl.repeat(None, rows, eager=True)
+    return pl.DataFrame([read.get(name, empty).alias(name) for name in names])

@@ -182,7 +182,7 @@ def _next_record(buffer: str, at: int, start: int, array: bool) -> int:
 
 def batches(items: Iterator[Any]) -> Iterator[list[Any]]:
     for first in items:
-        yield list(chain([first], islice(items, BATCH - 1)))
+        yield list(chain([first], islice(items, RECORD_BATCH - 1)))
 
 
 class _Bounded(io.RawIOBase):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from riskweave.tasks.ingest import streams
 from riskweave.tasks.ingest.bad_records import BadRecords
+from riskweave.tasks.ingest.cells import tabulate_records
 from riskweave.tasks.ingest.exports import documents, reader
 
 WHEN = datetime(2024, 1, 31, 14, 30, tzinfo=UTC)
@@ -51,3 +52,12 @@ def test_an_export_keeps_every_row_and_line_across_batches(tmp_path, monkeypatch
     assert posts.rows["post_id"].to_list() == list(map(str, range(count)))
     assert posts.rows["lat"].to_list() == [None] * (count - 1) + ["52.5"]
     assert posts.lines.to_list() == list(range(1, count + 1))
+
+
+def test_rare_inner_fields_are_read_and_a_map_of_ids_gives_few_columns(monkeypatch):
+    monkeypatch.setattr(streams, "RECORD_BATCH", 300)
+    records = [{"user": {"id": "7"}, "likes": {f"u{n}": "1"}} for n in range(900)]
+    records[550]["user"]["name"] = "ann"
+    rows = tabulate_records(enumerate(records), lambda names: {"user.name"} & {*names}).rows
+    assert rows["user.name"].to_list() == [None] * 550 + ["ann"] + [None] * 349
+    assert rows.width == 202
