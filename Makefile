@@ -15,6 +15,9 @@ $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(PIP) .
 	$(GENSIM) || echo "gensim could not be built, so word vector files and Doc2Vec are not available"
+	@echo "Compiling the kernels, so that the first run need not"
+	@scratch=$$(mktemp -d) && trap 'rm -r "$$scratch"' EXIT && RISKWEAVE_HOME=$$scratch/home \
+		$(BIN)/riskweave demo --users 300 --direct --quiet --out $$scratch/out >/dev/null
 	touch $@
 
 $(VENV)/installed-tools: pyproject.toml constraints.txt

@@ -27,6 +27,7 @@ LABELLED = [
     "generated",
 ]
 ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+NO_STARTER = "--set=starter.enabled=false"
 Table = Iterator[Iterable[object]]
 
 
@@ -35,11 +36,14 @@ class Bench:
         self.data, self.work, self.out = data, work, work / "out"
         self.labelled = {name: locate(name, data, work) for name in LABELLED}
 
-    def command(self, *arguments: object, home: str = "home", cores: int = 0, **more: str) -> float:
+    def command(
+        self, *arguments: object, home: str = "home", out: str = "out", cores: int = 0, **more: str
+    ) -> float:
         """Seconds from start to exit."""
+        arguments = *arguments, "--out", self.work / out, "--quiet"
         started = time.perf_counter()
         subprocess.run(
-            [sys.executable, "-m", "riskweave", *map(str, arguments), "--out", self.out, "--quiet"],
+            [sys.executable, "-m", "riskweave", *map(str, arguments)],
             env=os.environ | {"RISKWEAVE_HOME": str(self.work / home)} | more,
             preexec_fn=partial(os.sched_setaffinity, 0, range(cores)) if cores else None,
             stdout=subprocess.DEVNULL,
@@ -57,20 +61,24 @@ class Bench:
         )
 
     def times(self) -> Table:
-        """Cold is an empty RISKWEAVE_HOME, with numba's kernels already compiled."""
+        """New is an empty store in a used RISKWEAVE_HOME, with numba's kernels compiled."""
+
+        def new(*arguments: object) -> float:
+            shutil.rmtree(self.work / "used/store", ignore_errors=True)
+            (self.work / "used/starter-memo.sqlite").unlink(missing_ok=True)
+            return self.command(*arguments, home="used")
+
         for method in DETECTORS:
-            self.command("demo", "--users=100", "--method", method, "--direct")
-        yield ["seconds, cold / again", *DETECTORS, "weave --direct"]
+            new("demo", "--users=300", "--method", method)
+        yield ["seconds, new / again / `--direct`", *DETECTORS, "weave with the starter, new"]
         for name in ("reddit_misogyny", "tolokers", "pheme"):
             row = [name]
             for method in DETECTORS:
-                run = ("run", self.data / name, "--method", method)
-                row.append(" / ".join(f"{self.command(*run, home='cold'):.0f}" for _ in range(2)))
-                shutil.copytree(
-                    self.work / "cold/store", self.work / "home/store", dirs_exist_ok=True
-                )
-                shutil.rmtree(self.work / "cold")
-            yield [*row, f"{self.command('run', self.data / name, '--direct'):.0f}"]
+                run = "run", self.data / name, "--method", method, NO_STARTER
+                times = new(*run), self.command(*run, home="used"), new(*run, "--direct")
+                row.append(" / ".join(f"{seconds:.0f}" for seconds in times))
+            has_text = any((self.data / name).glob("posts*"))
+            yield [*row, f"{new('run', self.data / name):.0f}" if has_text else "–"]
 
     def grid(self) -> Table:
         axes = (
@@ -165,8 +173,10 @@ class Bench:
         from riskweave.deployments.server import Server
 
         reddit = self.data / "reddit_misogyny"
-        yield ["on reddit_misogyny", "seconds"]
+        yield ["on reddit_misogyny, unless named", "seconds"]
         self.command("run", reddit)
+        seconds = self.command("influence", self.data / "nethept", out="influence")
+        yield ["`influence` on nethept", f"{seconds:.1f}"]
         yield ["a cached run, with no server running", f"{self.command('run', reddit):.1f}"]
         with Server(self.work / "home", port=0) as server:
             server.wait_until_ready()
@@ -182,16 +192,20 @@ class Bench:
             f"{min(timeit.repeat(score, number=1, repeat=3)):.2f}",
         ]
         (folder := self.work / "served").mkdir()
-        (folder / "a.toml").write_text(f"source = {json.dumps(str(reddit))}")
+        (folder / "a.toml").write_text(
+            f"source = {json.dumps(str(reddit))}\nstarter.enabled = false"
+        )
         yield [
-            "a served full run, cold / again",
-            " / ".join(f"{t:.0f}" for t in self._served(folder)),
+            "a served full run without the starter, new / again",
+            " / ".join(f"{t:.1f}" for t in self._served(folder)),
         ]
         for what, options in (
-            ("weave", ["--method=weave", "--baselines=none"]),
-            ("every method", []),
+            ("weave without the starter", ["--method=weave", "--baselines=none", NO_STARTER]),
+            ("every method without the starter", [NO_STARTER]),
         ):
             homes = {n: f"{what} on {n}" for n in (1, 2)}
+            for home in homes.values():  # so that Prefect's database is there
+                self.command("influence", self.data / "dolphins", home=home, out="dolphins")
             one, two = (
                 self.command("evaluate", reddit, *options, home=h, cores=n)
                 for n, h in homes.items()
@@ -203,6 +217,7 @@ class Bench:
 
     def _served(self, folder: Path) -> Iterator[float]:
         from riskweave.deployments.server import Server
+        from riskweave.deployments.session import connected
 
         home = {"RISKWEAVE_HOME": str(self.work / "serving")}
         Path(home["RISKWEAVE_HOME"]).mkdir()
@@ -217,19 +232,15 @@ class Bench:
                 [sys.executable, "-m", "riskweave", "serve", folder], **how
             ) as process:
                 next(line for line in process.stdout if "Serving" in line)
-                start = [
-                    "-m",
-                    "prefect",
-                    "deployment",
-                    "run",
-                    "riskweave-full-run/a",
-                    "--watch",
-                    "--watch-interval=1",
-                ]
-                for _ in range(2):
-                    started = time.perf_counter()
-                    subprocess.run([sys.executable, *start], check=True, **how)
-                    yield time.perf_counter() - started
+                with connected(server):
+                    from prefect.deployments import run_deployment
+
+                    for _ in range(2):
+                        time.sleep(10)  # meanwhile the next run's process imports its libraries
+                        started = time.perf_counter()
+                        done = run_deployment("riskweave-full-run/a", poll_interval=0.1)
+                        assert done.state.is_completed()
+                        yield time.perf_counter() - started
                 process.terminate()
 
 

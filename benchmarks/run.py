@@ -16,12 +16,13 @@ import coordination
 import review
 import stages
 import starter
+import workers
 from scale import ScaleBench
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 CARD = PAGE.with_name("starter.md")
 _STARTER = ("accounts", "hatecheck", "corpora")
-_MODULES = (starter, review, coordination, cnn)
+_MODULES = (starter, review, coordination, cnn, workers)
 _TABLE = r"(<!-- ({}) -->\n)(?:\|.*\n)*"
 
 

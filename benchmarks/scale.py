@@ -13,12 +13,11 @@ from pathlib import Path
 
 import polars as pl
 import psutil
-from commands import Bench, Table
+from commands import NO_STARTER, Bench, Table
 from inputs import locate
 
 from riskweave.tasks.numerics.memory import PROMPT_RETURN
 
-_NO_STARTER = "--set=starter.enabled=false"
 # A large dataset's stages that together do the work of one stage on a small one.
 _SAME_WORK = {
     "tokenise": "tokenise_(posts|part)|split_posts|sample_posts",
@@ -33,7 +32,7 @@ _SAME_WORK = {
 
 class ScaleBench(Bench):
     def scale(self) -> Table:
-        yield ["command", "data", "seconds", "peak GB"]
+        yield ["command", "data", "seconds", "peak GB", "GB stored"]
         posts = locate("1m", self.data, self.work) / "posts.parquet"
         pl.scan_parquet(posts).sink_csv(text := self.work / "posts.csv")
         rows = {
@@ -41,7 +40,7 @@ class ScaleBench(Bench):
             "communities --graph words --method louvain": ["pheme"],
             "coordination": ["1m"],
             "run": ["100k"],
-            f"run {_NO_STARTER}": ["100k", "1m", "long", "skewed"],
+            f"run {NO_STARTER}": ["100k", "1m", "long", "skewed"],
         }
         yield ["`check`", "5 million posts as CSV", *self._watch("check", text)]
         for command, names in rows.items():
@@ -61,10 +60,35 @@ class ScaleBench(Bench):
                         name,
                         f"{self._open_report():.1f}",
                         "",
+                        "",
                     ]
-        direct = "run", "--direct", _NO_STARTER
+        direct = "run", "--direct", NO_STARTER
         figures = self._watch(*direct, posts.parent, "--out", self.out, "--quiet")
         yield [f"`{' '.join(direct)}`", "1m", *figures]
+
+    def increments(self) -> Table:
+        """The new posts are spread over all users. Each has a text that no earlier one had."""
+        yield ["`score`", "first, seconds", "after 1% more posts", "ratio"]
+        for name, options in (("100k", []), ("500k", [NO_STARTER])):
+            self.command("run", self.labelled["generated"], "--direct", *options, out="trained")
+            folder, home = self.work / f"growing {name}", f"scoring {name}"
+            shutil.copytree(locate(name, self.data, self.work), folder)
+            self.command("influence", self.data / "dolphins", home=home, out="dolphins")
+            run = "score", folder, "--model", self.work / "trained/model", *options
+            first = self.command(*run, home=home, out=f"first {name}")
+            posts = pl.read_parquet(folder / "posts.parquet")
+            more = posts.sample(fraction=0.01, seed=0).with_columns(
+                post_id="new" + pl.col("post_id"), text="Once more: " + pl.col("text")
+            )
+            pl.concat([posts, more]).write_parquet(folder / "posts.parquet")
+            later = self.command(*run, home=home, out=f"later {name}")
+            starter = "without" if options else "with"
+            yield [
+                f"{name}, {starter} the starter",
+                f"{first:.0f}",
+                f"{later:.0f}",
+                f"{later / first:.2f}",
+            ]
 
     def growth(self) -> Table:
         """A first, small run loads every library and kernel."""
@@ -103,7 +127,8 @@ class ScaleBench(Bench):
 
     def _watch(self, *arguments: object) -> list[str]:
         """From an empty store. Memory is the sum over all processes, without shared files."""
-        shutil.rmtree(self.work / "large", ignore_errors=True)
+        for folder in (self.work / "large", self.out):
+            shutil.rmtree(folder, ignore_errors=True)
         started, peak = time.perf_counter(), 0
         environment = os.environ | {"RISKWEAVE_HOME": str(self.work / "large")}
         process = psutil.Popen(
@@ -117,7 +142,9 @@ class ScaleBench(Bench):
                 peak = max(peak, sum(size.rss - size.shared for size in sizes))
             time.sleep(0.25)
         assert process.returncode == 0
-        return [f"{time.perf_counter() - started:.0f}", f"{peak / 1e9:.1f}"]
+        seconds, files = time.perf_counter() - started, (self.work / "large/store").rglob("*")
+        stored = sum(path.stat().st_size for path in files)
+        return [f"{seconds:.0f}", f"{peak / 1e9:.1f}", f"{stored / 1e9:.1f}"]
 
 
 def _together(stages: Iterable[list]) -> list:

@@ -18,8 +18,9 @@ if TYPE_CHECKING:
 
 # A stage spreads over all cores by itself, so more workers would mostly add memory.
 _MOST_WORKERS = 4
-# Of memory, for the stored inputs of the stages under way. A stage needs up to six times that.
-_INPUT_SHARE = 0.04
+# A stage needs up to this many times the stored size of its inputs.
+_MEMORY_PER_INPUT, _LARGE_INPUT = 10, 200_000_000
+_MEMORY_SHARE = 0.25
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
 # Imported once, while the Prefect server starts, by the process that workers are forked from.
 _PRELOAD = [
@@ -51,7 +52,8 @@ class Cluster:
 
         with self._room_for(size):
             try:
-                return self._connected().submit(work, key=f"{name}-{uuid.uuid4().hex}").result()
+                client, key = self._connected(), f"{name}-{uuid.uuid4().hex}"
+                return client.submit(work, key=key, resources=_claim(client, size)).result()
             except KilledWorker as error:
                 raise MemoryError(
                     "its worker died three times, most likely for lack of memory"
@@ -71,7 +73,7 @@ class Cluster:
         """Private workers share this machine's memory, so large stages take turns."""
         from distributed.system import MEMORY_LIMIT  # a container's, if that is less
 
-        room = float("inf") if self._address else MEMORY_LIMIT * _INPUT_SHARE
+        room = float("inf") if self._address else MEMORY_LIMIT * _MEMORY_SHARE / _MEMORY_PER_INPUT
         with self._turns:
             self._turns.wait_for(lambda: not self._taken or self._taken + size <= room)
             self._taken += size
@@ -107,6 +109,15 @@ class Cluster:
             return Client(address, timeout=15, security=security, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"no Dask scheduler answers at {address}") from error
+
+
+def _claim(client: Client, size: int) -> dict[str, float] | None:
+    """The memory that a large task needs, if workers declare theirs. One of them must have it."""
+    if size < _LARGE_INPUT:
+        return None
+    workers = client.scheduler_info(n_workers=-1)["workers"].values()
+    most = max((worker["resources"].get("memory", 0) for worker in workers), default=0)
+    return {"memory": min(size * _MEMORY_PER_INPUT, most)} if most else None
 
 
 def _serve() -> None:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
 from ...artifacts.data import Cascades
 from ..numerics.kernels import kernel
@@ -12,8 +13,7 @@ from .chance import draw, stream
 
 # Past this many edges tried, fewer cascades are run than were asked for.
 _WORK = 150_000_000
-_FIRST_RUNS, _PIECES = 16, 8
-_Z = 1.96
+_FIRST_RUNS, _PIECES = 8, 8
 
 
 class Spread(NamedTuple):
@@ -62,7 +62,8 @@ def simulate_spread(
     runs = max(min(runs, int(_WORK * effort * done / (sums[2, 0] + 1))), done)
     sums += between(done, runs)
     mean = sums[0] / runs
-    margin = _Z * np.sqrt(np.maximum(sums[1] / runs - mean**2, 0) / max(runs - 1, 1))
+    freedom = max(runs - 1, 1)
+    margin = stdtrit(freedom, 0.975) * np.sqrt(np.maximum(sums[1] / runs - mean**2, 0) / freedom)
     return Spread(mean, np.maximum(mean - margin, 0), mean + margin, runs)
 
 

@@ -3,7 +3,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import httpx
@@ -11,6 +11,7 @@ import pytest
 from processes import SMALL, eventually, free_port, listens
 
 import riskweave
+from riskweave.deployments.cluster import Cluster
 
 pytestmark = pytest.mark.slow
 BIN = Path(sys.executable).parent
@@ -64,6 +65,32 @@ def postgres():
             call("pg_ctl", "-D", "db", "-m", "immediate", "stop")
 
 
+@pytest.mark.parametrize("declared", [{}, {"memory": 3e9}])
+def test_a_large_task_goes_to_a_worker_that_declares_its_memory(declared):
+    from distributed import LocalCluster, get_worker
+
+    how = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "threads_per_worker": 1}
+    with LocalCluster(n_workers=3, dashboard_address="127.0.0.1:0", **how) as local:
+        local.worker_spec["large"] = {
+            **local.new_spec,
+            "options": local.new_spec["options"] | {"resources": declared},
+        }
+        local.scale(4)
+
+        def claimed():
+            (task,) = (worker := get_worker()).state.executing
+            return worker.name, task.resource_restrictions
+
+        with closing(Cluster(local.scheduler_address)) as cluster:
+            cluster._connected().wait_for_workers(4)
+            found = [cluster.run("task", claimed, size) for size in (10**6, 25 * 10**7, 10**10)]
+    assert not found[0][1]
+    if declared:
+        assert found[1:] == [("large", {"memory": 2.5e9}), ("large", {"memory": 3e9})]
+    else:
+        assert not found[1][1] and not found[2][1]
+
+
 def test_own_workers_an_s3_store_and_postgres_give_a_local_runs_metrics(
     start, postgres, command, dataset, home, states, tmp_path
 ):
@@ -109,9 +136,9 @@ def test_own_workers_an_s3_store_and_postgres_give_a_local_runs_metrics(
         "RISKWEAVE_STORE": "s3://bucket/store",
         "PREFECT_SERVER_DATABASE_CONNECTION_URL": postgres[0],
     }
-    options = [*SMALL, "--set", "part_mb=0.15", "--method", "weave", "--baselines", "none"]
+    options = [*SMALL, "--set", "part_mb=0.09", "--method", "weave", "--baselines", "none"]
     command("evaluate", "data", *options, "--dask", f"tcp://127.0.0.1:{dask}", **shared)
-    settings = {"folds": 3, "views": ["words", "peers"], "part_mb": 0.15}
+    settings = {"folds": 3, "views": ["words", "peers"], "part_mb": 0.09}
     local = riskweave.evaluate(
         dataset,
         tmp_path / "local",
