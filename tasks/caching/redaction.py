@@ -5,6 +5,7 @@ quoted in a `public` text, such as the settings. The terminal and failed.json ha
 """
 
 import re
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from ...artifacts.outcomes import RiskweaveError
@@ -54,5 +55,10 @@ def redact(error: BaseException, public: str = "") -> str:
 
 
 def redact_text(text: str, public: str = "") -> str:
-    known = {name for _, name in _QUOTATION.findall(public)}
+    known = _find_quoted(public)
     return _QUOTATION.sub(lambda found: found[0] if found[2] in known else repr(_STRUCK), text)
+
+
+@lru_cache(maxsize=1)
+def _find_quoted(text: str) -> frozenset[str]:
+    return frozenset(name for _, name in _QUOTATION.findall(text))

@@ -83,11 +83,11 @@ def _sum_leaves(x: np.ndarray, trees: Trees) -> np.ndarray:
         for tree in range(len(trees.starts) - 1):
             at[:] = trees.starts[tree]
             for split in range(trees.starts[tree], trees.starts[tree + 1]):
-                column, copy = np.uint32(trees.column[split]), np.uint32(trees.missing_left[split])
+                feature, copy = np.uint32(trees.column[split]), np.uint32(trees.missing_left[split])
                 here, threshold = np.int32(split), trees.threshold[split]
                 left, right = trees.left[split] - here, trees.right[split] - here
                 for row in range(rows):
-                    step = left if columns[column, copy, row] <= threshold else right
+                    step = left if columns[feature, copy, row] <= threshold else right
                     at[row] += step * (at[row] == here)  # a masked store would be slower
             for row in range(rows):
                 sums[first + row] += trees.values[np.uint32(~at[row])]
