@@ -39,7 +39,11 @@ class Cluster:
         self._client: Client | None = None
         self._error: RiskweaveError | None = None
         self._starting, self._connecting = threading.Lock(), threading.Lock()
-        self._turns, self._taken = threading.Condition(), 0
+        self._turns, self._waiting, self._running = (
+            threading.Condition(),
+            list[object](),
+            list[int](),
+        )
 
     def warm_up(self) -> None:
         with self._starting:
@@ -50,7 +54,7 @@ class Cluster:
         """Run `work`, whose stored inputs have `size` bytes, on a worker."""
         from distributed import KilledWorker
 
-        with self._room_for(size):
+        with self._turn(size):
             try:
                 client, key = self._connected(), f"{name}-{uuid.uuid4().hex}"
                 return client.submit(work, key=key, resources=_claim(client, size)).result()
@@ -69,19 +73,31 @@ class Cluster:
             child.stop(gently=False)
 
     @contextmanager
-    def _room_for(self, size: int) -> Iterator[None]:
-        """Private workers share this machine's memory, so large stages take turns."""
+    def _turn(self, size: int) -> Iterator[None]:
+        """Private workers take stages in order, as one is free and the shared memory has room.
+
+        Dask would take the newest first, and leave a long stage to run alone at the end.
+        """
         from distributed.system import MEMORY_LIMIT  # a container's, if that is less
 
-        room = float("inf") if self._address else MEMORY_LIMIT * _MEMORY_SHARE / _MEMORY_PER_INPUT
+        room, ticket = MEMORY_LIMIT * _MEMORY_SHARE / _MEMORY_PER_INPUT, object()
+
+        def is_next() -> bool:
+            sizes = self._running
+            fits = not sizes or (len(sizes) < _count_workers() and sum(sizes) + size <= room)
+            return bool(self._address) or (self._waiting[0] is ticket and fits)
+
         with self._turns:
-            self._turns.wait_for(lambda: not self._taken or self._taken + size <= room)
-            self._taken += size
+            self._waiting.append(ticket)
+            self._turns.wait_for(is_next)
+            self._waiting.remove(ticket)
+            self._running.append(size)
+            self._turns.notify_all()
         try:
             yield
         finally:
             with self._turns:
-                self._taken -= size
+                self._running.remove(size)
                 self._turns.notify_all()
 
     def _connected(self) -> Client:
@@ -98,6 +114,9 @@ class Cluster:
     def _connect(self) -> Client:
         from distributed import Client, Security
 
+        from .tls import clear_errors_on_close
+
+        clear_errors_on_close()
         logging.getLogger("distributed").setLevel(logging.CRITICAL)
         self._expected = True
         self.warm_up()
@@ -109,6 +128,10 @@ class Cluster:
             return Client(address, timeout=15, security=security, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"no Dask scheduler answers at {address}") from error
+
+
+def _count_workers() -> int:
+    return min(count_cores(), _MOST_WORKERS)
 
 
 def _claim(client: Client, size: int) -> dict[str, float] | None:
@@ -126,7 +149,10 @@ def _serve() -> None:
     from distributed import LocalCluster, Security
     from distributed.utils import get_mp_context
 
+    from . import tls
+
     when_orphaned(kill_group)
+    tls.clear_errors_on_close()
     dask.config.set(
         {
             "distributed.scheduler.http.routes": [],
@@ -136,6 +162,7 @@ def _serve() -> None:
             "distributed.admin.tick.interval": "500ms",
             "distributed.admin.system-monitor.interval": "5s",
             "distributed.scheduler.allowed-failures": 2,
+            "distributed.scheduler.no-workers-timeout": "2 minutes",  # else a run would never end
             "distributed.worker.multiprocessing-method": "forkserver",
             # Dask's own value makes every large array a fresh mapping, which halves the speed.
             "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
@@ -144,9 +171,10 @@ def _serve() -> None:
     get_mp_context().set_forkserver_preload(_PRELOAD)
     security = Security.temporary()
     cluster = LocalCluster(
-        n_workers=min(count_cores(), _MOST_WORKERS),
+        n_workers=_count_workers(),
         threads_per_worker=1,
         memory_limit=0,
+        preload=[tls.__name__],
         host="127.0.0.1",
         protocol="tls",
         security=security,
