@@ -5,6 +5,8 @@ PIP := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal
 GENSIM := $(BIN)/python scripts/install_gensim.py
 SOURCE := app artifacts deployments flows tasks
+# pip does this except in an editable install, and Python not where PYTHONDONTWRITEBYTECODE is set.
+COMPILE := $(BIN)/python -m compileall -q $(SOURCE)
 
 .PHONY: install develop demo test test-slow test-long lint reference bench
 
@@ -14,6 +16,7 @@ develop: $(VENV)/installed-tools
 $(VENV)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(PIP) .
+	$(COMPILE)
 	$(GENSIM) || echo "gensim could not be built, so word vector files and Doc2Vec are not available"
 	@echo "Compiling the kernels, so that the first run need not"
 	@scratch=$$(mktemp -d) && trap 'rm -r "$$scratch"' EXIT && RISKWEAVE_HOME=$$scratch/home \
@@ -23,6 +26,7 @@ $(VENV)/installed: pyproject.toml constraints.txt
 $(VENV)/installed-tools: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
 	$(GENSIM) & building=$$!; $(PIP) '.[dev]' && wait $$building
+	$(COMPILE)
 	touch $@ $(VENV)/installed
 
 demo: install

@@ -51,7 +51,7 @@ def find_communities(data: Dataset, scores: Future[pl.DataFrame] | None) -> Resu
     elif given.skipped() or given.result().known.all():
         found = given
     else:
-        found = _infer_groups(data, given, method)
+        found = _infer_groups(data, given, method, on_dask=scores is not None)
     if found is not given:
         describe_coverage.submit(gather_graphs(_choose_graphs(data, method)), "communities")
     members = tabulate_members.submit(found, data.users())
@@ -108,7 +108,10 @@ def _choose_graphs(data: Dataset, method: str) -> Graphs:
     return cover_users(data, {"social": whole_graph(data, "social")}, ["words", "paths"])
 
 
-def _infer_groups(data: Dataset, given: Future[Communities], method: str) -> Future[Communities]:
+def _infer_groups(
+    data: Dataset, given: Future[Communities], method: str, on_dask: bool = False
+) -> Future[Communities]:
+    """`on_dask` is for a run that has workers anyway, which have imported LightGBM."""
     s, graphs = data.settings, _choose_graphs(data, method)
     if method == "cnn":
         graph = combine_graphs.submit(gather_graphs(graphs))
@@ -119,4 +122,5 @@ def _infer_groups(data: Dataset, given: Future[Communities], method: str) -> Fut
         name: embed_graph.submit(graph, s.seed, name=f"embed_{name}")
         for name, graph in graphs.items()
     }
-    return stack_groups.submit(given, gather(graphs), gather(spectra), s.seed, name="stack")
+    inputs = given, gather(graphs), gather(spectra), s.seed
+    return stack_groups.submit(*inputs, name="stack", heavy=on_dask)

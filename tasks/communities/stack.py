@@ -9,12 +9,14 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy import sparse
+from scipy.special import expit
 
 from ...artifacts.data import Communities
 from ..caching import cached_task
+from ..numerics.boosted_trees import sum_trees
 from ..numerics.matrices import binary, either_way, unit_rows
 from ..numerics.ranking import top_columns
-from ..numerics.threads import count_cores, map_threads
+from ..numerics.threads import map_threads
 from .groups import CANDIDATES, complete_groups
 
 _PENALTY, _BLOCK, _STRIP = 3.0, 50_000, 16
@@ -28,7 +30,7 @@ _TREES = {
     "min_data_in_leaf": 60,
     "lambda_l2": 30,
     "max_bin": 63,
-    "deterministic": True,
+    "num_threads": 1,  # more would spin while they wait for a core that another stage has
     "force_col_wise": True,
     "verbose": -1,
 }
@@ -61,9 +63,9 @@ def stack_groups(
     rows = np.random.default_rng(seed).permutation(known)[: _MOST_PAIRS // candidates.shape[1]]
     y = truth[np.repeat(rows, candidates.shape[1]), candidates[rows].ravel()]
     pairs = lightgbm.Dataset(x[rows].reshape(len(y), -1), y)
-    trees = lightgbm.train(_TREES | {"num_threads": count_cores()}, pairs, 120)
+    trees = lightgbm.train(_TREES, pairs, 120).model_to_string()
     chances, wanted = np.zeros_like(scores), np.flatnonzero(~given.known)
-    found = trees.predict(x[wanted].reshape(-1, len(columns)), num_threads=count_cores())
+    found = expit(sum_trees(trees, x[wanted].reshape(-1, len(columns))))
     chances[wanted] = np.reshape(found, (len(wanted), -1))
     return complete_groups(given, candidates, chances, tied)
 
