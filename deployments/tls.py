@@ -22,7 +22,7 @@ def clear_errors_on_close() -> None:
         with suppress(ssl.SSLError):
             context.set_ciphers("none")  # on failure, this empties the queue
 
-    SSLIOStream.close_fd = close_and_clear  # type: ignore[method-assign]
+    SSLIOStream.close_fd = close_and_clear  # type: ignore[assignment, method-assign]
 
 
 def dask_setup(worker: object) -> None:
