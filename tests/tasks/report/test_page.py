@@ -119,6 +119,7 @@ def test_review_mark_reload_download_and_run_again(open_page, quick, tmp_path):
         page.keyboard.press(key)
     page.keyboard.press("k")
     page.keyboard.press("u")
+    expect(page.locator("#said")).to_have_text("Undone.")  # keys take turns, and a reload does not
     page.reload()
     expect(page.locator("#download")).to_have_text("Download verdicts (3)")
     expect(page.locator("#community")).to_have_value("2")
