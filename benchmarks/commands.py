@@ -71,7 +71,7 @@ class Bench:
         for method in DETECTORS:
             new("demo", "--users=300", "--method", method)
         yield ["seconds, new / again / `--direct`", *DETECTORS, "weave with the starter, new"]
-        for name in ("reddit_misogyny", "tolokers", "pheme"):
+        for name in ("reddit_misogyny", "tolokers"):
             row = [name]
             for method in DETECTORS:
                 run = "run", self.data / name, "--method", method, NO_STARTER

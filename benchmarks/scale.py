@@ -39,7 +39,7 @@ class ScaleBench(Bench):
             "communities --graph paths": ["lastfm2k"],
             "communities --graph words --method louvain": ["pheme"],
             "coordination": ["1m"],
-            "run": ["100k"],
+            "run": ["pheme", "100k"],
             f"run {NO_STARTER}": ["100k", "1m", "long", "skewed"],
         }
         yield ["`check`", "5 million posts as CSV", *self._watch("check", text)]

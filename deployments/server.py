@@ -66,7 +66,8 @@ class Server:
         }
 
     def wait_until_ready(self) -> None:
-        self._child.listen()
+        if not self._used:
+            self._child.listen()
         self._used = True
 
     def __enter__(self) -> Server:
