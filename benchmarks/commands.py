@@ -160,7 +160,7 @@ class Bench:
     def encoder(self) -> Table:
         yield ["weave with the encoder", "ROC AUC / average precision", "seconds to encode"]
         for name in ("reddit_misogyny", "stormfront"):
-            figures = self.weave(self.data / name, "--encoder", ENCODER)
+            figures = self.weave(self.data / name, "--encoder", ENCODER, NO_STARTER)
             stages = json.loads((self.out / "run.json").read_text())["stages"]
             yield [
                 name,

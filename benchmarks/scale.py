@@ -24,7 +24,7 @@ _SAME_WORK = {
     "stem_tokens": "stem_tokens|join_stems",
     **{name: f"(join_)?{name}" for name in ("describe_activity", "explain_text", "match_criteria")},
     **{
-        f"{view} view": f"(fit|judge|keep|gather)_{view}"
+        f"fitting {view}": f"(fit|keep|gather)_{view}"
         for view in ("posts", "words", "vectors", "profile", "network", "position")
     },
 }
