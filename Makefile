@@ -5,7 +5,7 @@ PIP := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal
 GENSIM := $(BIN)/python scripts/install_gensim.py
 SOURCE := app artifacts deployments flows tasks
-# pip does this except in an editable install, and Python not where PYTHONDONTWRITEBYTECODE is set.
+# An editable install has no bytecode, so under PYTHONDONTWRITEBYTECODE every command would compile it.
 COMPILE := $(BIN)/python -m compileall -q $(SOURCE)
 
 .PHONY: install develop demo test test-slow test-long lint reference bench

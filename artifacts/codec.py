@@ -119,7 +119,7 @@ def _flatten(value: Any, tensors: dict[str, np.ndarray]) -> Any:
 
 
 def _narrow(array: np.ndarray) -> np.ndarray:
-    """A long row of small whole numbers in fewer bits, and of equal ones as a single one.
+    """Downcast a long vector of small whole numbers. Of a constant one, keep a single value.
 
     Most of a large dataset's bytes are such: token ids, counts, and the ones of a graph.
     """

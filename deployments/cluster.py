@@ -19,7 +19,10 @@ if TYPE_CHECKING:
 # A stage spreads over all cores by itself, so more workers would mostly add memory.
 _MOST_WORKERS = 4
 # A stage needs up to this many times the stored size of its inputs.
-_MEMORY_PER_INPUT, _LARGE_INPUT = 10, 200_000_000
+_MEMORY_PER_INPUT = 10
+# From this many bytes of stored input on, a task claims a worker's declared memory.
+_LARGE_INPUT = 200_000_000
+# The share of this machine's memory that the running stages may need together.
 _MEMORY_SHARE = 0.25
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
 # Imported once, while the Prefect server starts, by the process that workers are forked from.
@@ -74,7 +77,7 @@ class Cluster:
 
     @contextmanager
     def _turn(self, size: int) -> Iterator[None]:
-        """Private workers take stages in order, as one is free and the shared memory has room.
+        """Wait for a free private worker and enough memory, first come, first served.
 
         Dask would take the newest first, and leave a long stage to run alone at the end.
         """

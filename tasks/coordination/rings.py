@@ -21,7 +21,8 @@ NO_RINGS = "no accounts act together more than chance explains"
 def find_rings(strengths: pl.DataFrame, users: pl.Series, seed: int) -> Noted[pl.DataFrame]:
     """A ring is a connected group. Louvain splits a large one, as busy accounts may join several.
 
-    Rings are numbered from 1, by the sum of their pairs' strengths. `once` marks a joiner.
+    Rings are numbered from 1, by the sum of their pairs' strengths. `once` marks an account that
+    posted the ring's text only once.
     """
     members, ends = np.unique(strengths.select("source", "target").to_numpy(), return_inverse=True)
     weight = np.log(strengths["strength"].to_numpy() + 2)
