@@ -8,10 +8,8 @@ import polars as pl
 
 from ..tasks.caching import Future, gather
 from ..tasks.fusion.decision import find_disagreements, tabulate_scores
-from ..tasks.fusion.evidence import (
-    explain_neighbours,
-    tabulate_evidence,
-)
+from ..tasks.fusion.evidence import tabulate_evidence
+from ..tasks.fusion.neighbour_evidence import explain_neighbours
 from ..tasks.fusion.text_evidence import drop_outputs, explain_text
 from ..tasks.starter.posts import weigh_words
 from .dataset import Dataset
