@@ -50,21 +50,32 @@ class Call:
     def execute(self, store: Storage) -> Ref:
         import scipy.linalg  # noqa: F401  (the limit below reaches only loaded libraries)
 
+        scans: list[tuple[pl.LazyFrame, Ref]] = []
+
+        def get(ref: Ref, lazy: bool) -> Any:
+            if isinstance(value := store.get(ref, lazy), pl.LazyFrame):
+                scans.append((value, Ref(ref.digest, ref.size)))
+            return value
+
+        def put(value: Any) -> Ref:
+            """A table that is returned unread is the one in the store."""
+            return next((ref for scan, ref in scans if scan is value), None) or store.put(value)
+
         def load(kind: Any, value: Any) -> Any:
             if get_origin(kind) is Iterable:  # a list whose items need not be in memory together
                 return (load(Any, item) for item in value)
-            return substitute(value, Ref, partial(store.get, lazy=_takes_scan(kind)))
+            return substitute(value, Ref, partial(get, lazy=_takes_scan(kind)))
 
         try:
             with _find_thread_pools(len(sys.modules)).limit(limits=1, user_api="blas"):
                 result = self.function(*starmap(load, self.parameters()))
                 if isinstance(result, Generator):
-                    return Ref(pieces=list(map(store.put, result)))
+                    return Ref(pieces=list(map(put, result)))
         except Skip as reason:
             return Ref(skipped=reason.args[0], notes=list(reason.args[1:]))
         if isinstance(result, Noted):
-            return replace(store.put(result.value), notes=result.notes, details=result.details)
-        return store.put(result)
+            return replace(put(result.value), notes=result.notes, details=result.details)
+        return put(result)
 
 
 @lru_cache(maxsize=1)

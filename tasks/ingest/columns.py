@@ -43,7 +43,7 @@ def type_columns(
     """
     if table == "labels" and {"reviewer", "action", "state", "post_id"} <= {*cells.rows.columns}:
         cells = _standing_verdicts(cells)
-    header, count = cells.rows.columns, len(cells.rows)
+    header = cells.rows.columns
     if missing := missing_columns(header, table, params):
         chosen = params.columns.get(table, {})
         wanted = [f"{chosen[name]!r} for {name}" if name in chosen else name for name in missing]
@@ -59,14 +59,14 @@ def type_columns(
         values = cells.rows.drop_in_place(name) if last else cells.rows[name]
         return ColumnReader(values, cells.lines, cells.separator, params, findings)
 
-    columns = {}
+    columns: dict[str, pl.Series | pl.Expr] = {}
     for column in COLUMNS[table]:
         if column.name not in found and column.kind == "extra":
             continue
         if column.name not in found:
             nothing = pl.Series([None], dtype=pl.String)
             blank = ColumnReader(nothing, cells.lines, "", params, findings)
-            columns[column.name] = blank.read(column.kind).new_from_index(0, count)
+            columns[column.name] = pl.lit(blank.read(column.kind)).first()  # held once for all rows
             continue
         source = reader(found[column.name])
         if table == "labels" and column.name == "user_id" and "reviewed_at" in found:
@@ -95,7 +95,8 @@ def type_columns(
         else:
             columns[name.casefold()] = reader(name).read("number")
             details.append(f"  {name!r} is a feature (number)")
-    rows = pl.DataFrame(columns).with_columns(cells.rows[name] for name in carried)
+    rows = pl.select(values.alias(name) for name, values in columns.items())
+    rows = rows.with_columns(cells.rows[name] for name in carried)
     if findings.rejected is not None:
         rows = rows.filter(~findings.rejected)
         undirected = None if undirected is None else undirected.filter(~findings.rejected)

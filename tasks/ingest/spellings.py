@@ -7,7 +7,8 @@ from ...artifacts.outcomes import Noted
 from ..caching import cached_task
 from .exports.graphs import NUMBER
 from .forgotten import PSEUDONYM
-from .users import id_columns
+from .lookup import distinct, positions
+from .users import id_columns, read_ids
 
 HANDLE_MARK = r"^(?:[@＠]|/?u/)(\w)"
 _ALMOST_NONE = 0.05
@@ -33,7 +34,8 @@ def find_spellings(parts: dict[str, Scan]) -> Noted[pl.DataFrame]:
     if not names:
         return Noted(empty, [])
     aliases = _aliases([parts[name] for name in names if table_of(name) == "users"])
-    seen = pl.concat(_list_ids(parts[name], name, aliases) for name in names)
+    ids = {name: distinct(read_ids(parts[name], table_of(name))) for name in names}
+    seen = _contested({name: _list_forms(ids[name], name, aliases) for name in names})
     data = seen.filter(pl.col("rank") < _ORDER.index("labels"))
 
     bare = data.filter(~pl.col("marked")).unique(["rank", "plain"])
@@ -42,7 +44,6 @@ def find_spellings(parts: dict[str, Scan]) -> Noted[pl.DataFrame]:
     seen, data = seen.with_columns(user=user), data.with_columns(user=user)
     best = data.sort("marked", "rank", "spelling").unique("user", keep="first")
     seen = seen.join(best.select("user", user_id="spelling"), "user", "left")
-    seen = seen.with_columns(pl.col("user_id").fill_null(pl.col("spelling")))
 
     changes = seen.filter(pl.col("spelling") != pl.col("user_id"))
     notes = [
@@ -55,7 +56,8 @@ def find_spellings(parts: dict[str, Scan]) -> Noted[pl.DataFrame]:
             f"{len(apart):,} group(s) of ids differ only in letter case within one table, "
             "and stay different users"
         )
-    return Noted(changes.select(empty.columns).sort(pl.all()), notes + _note_strangers(seen))
+    changes = changes.select(empty.columns).sort(pl.all())
+    return Noted(changes, notes + _note_strangers(ids, changes))
 
 
 def respell(rows: pl.DataFrame, part: str, spellings: pl.DataFrame) -> pl.DataFrame:
@@ -92,17 +94,13 @@ def _aliases(accounts: list[Scan]) -> pl.DataFrame:
     return unique.with_columns(alias=pl.when(~shared).then("alias"))
 
 
-def _list_ids(rows: Scan, part: str, aliases: pl.DataFrame) -> pl.DataFrame:
+def _list_forms(ids: pl.Series, part: str, aliases: pl.DataFrame) -> pl.DataFrame:
     """List a part's distinct ids, each with the forms by which it is compared."""
-    columns = [rows.lazy().select(spelling=name).unique() for name in id_columns(table_of(part))]
-    ids = pl.concat(columns).unique().drop_nulls().with_columns(plain=_plain(pl.col("spelling")))
-    seen = ids.with_columns(
-        part=pl.lit(part),
-        rank=_rank(part),
-        marked=pl.col("plain") != pl.col("spelling"),
-        folded=pl.col("plain").str.to_lowercase(),
-        by_alias=False,
-    ).collect()
+    seen = ids.to_frame("spelling")
+    plain = seen.select(_plain(pl.col("spelling"))).to_series()
+    plain, marked = _shared(plain, ids), plain != ids
+    folded = _shared(plain.str.to_lowercase(), plain)
+    seen = seen.with_columns(plain=plain, marked=marked, folded=folded, by_alias=False)
     if table_of(part) == "users" or not aliases["alias"].count():
         return seen
     # A part goes by aliases if more of its ids are aliases than are accounts' ids.
@@ -118,16 +116,44 @@ def _list_ids(rows: Scan, part: str, aliases: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _note_strangers(seen: pl.DataFrame) -> list[str]:
+def _shared(changed: pl.Series, ids: pl.Series) -> pl.Series:
+    """`ids` themselves if none has changed, so that they are not held twice."""
+    return ids if (changed == ids).all() else changed
+
+
+def _contested(forms: dict[str, pl.DataFrame]) -> pl.DataFrame:
+    """Join the parts' forms, of only the ids that may be spelt in more than one way."""
+    # Of two spellings with one folded form, at least one differs from that form.
+    odd = pl.col("spelling") != pl.col("folded")
+    folded = distinct(rows.filter(odd)["folded"] for rows in forms.values())
+    return pl.concat(
+        rows.filter(positions(rows["folded"], folded) >= 0).with_columns(
+            part=pl.lit(part), rank=_rank(part)
+        )
+        for part, rows in forms.items()
+    )
+
+
+def _note_strangers(ids: dict[str, pl.Series], changes: pl.DataFrame) -> list[str]:
     """Name the tables that share almost no users with the first. Labels may use pseudonyms."""
-    is_label = pl.col("rank") == _ORDER.index("labels")
-    seen = seen.filter(~(is_label & pl.col("spelling").str.contains(PSEUDONYM)))
-    ranks, notes = seen["rank"].unique().sort(), []
+    by_rank: dict[int, list[pl.Series]] = {}
+    for part, own in ids.items():
+        if table_of(part) == "labels":
+            own = own.filter(~own.str.contains(PSEUDONYM))
+        if len(changed := changes.filter(part=part)):
+            own = distinct([own.replace(changed["spelling"], changed["user_id"])])
+        if len(own):
+            by_rank.setdefault(_rank(part), []).append(own)
+
+    def users(*ranks: int) -> pl.Series:
+        first, *more = (own for rank in ranks for own in by_rank[rank])
+        return distinct([first, *more]) if more else first
+
+    ranks, notes = sorted(by_rank), []
     for rank in ranks[1:]:
         of_labels = _ORDER[rank] == "labels"
-        others = seen.filter(~is_label if of_labels else pl.col("rank") == ranks[0])
-        theirs, own = others["user_id"].unique(), seen.filter(rank=rank)["user_id"].unique()
-        shared = own.is_in(theirs.implode()).sum()
+        theirs, own = users(*ranks[:-1]) if of_labels else users(ranks[0]), users(rank)
+        shared = int((positions(own, theirs) >= 0).sum())
         if shared < _ALMOST_NONE * min(len(own), len(theirs)):
             notes.append(
                 f"{_ORDER[rank]} and {'the other tables' if of_labels else _ORDER[ranks[0]]} share "

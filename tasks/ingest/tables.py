@@ -32,6 +32,7 @@ from .tidy import (
     newest_labels,
     order_rows,
     set_rows_aside,
+    settle_edges,
 )
 
 Parts = dict[str, pl.DataFrame]
@@ -134,7 +135,7 @@ def join_tables(parts: Sequence[pl.DataFrame | None], table: str) -> Noted[pl.Da
     if not (present := [part for part in parts if part is not None]):
         raise _absent(table)
     notes: list[str] = []
-    rows = merge_exported(pl.concat(present, how="diagonal", rechunk=False), table, notes)
+    rows = merge_exported(pl.concat(present, how="diagonal", rechunk=False).clone(), table, notes)
     if rows.is_empty():
         raise _absent(table)
     return Noted(order_rows(rows.drop(graphs.NUMBER, strict=False), table), notes)
@@ -162,6 +163,8 @@ def _settle(rows: pl.DataFrame, part: str, notes: list[str]) -> pl.DataFrame:
         return rows
     if part != table:
         return order_rows(merge_exported(rows, table, notes), table)
+    if table == "edges":
+        return settle_edges(rows, notes)
     rows = drop_repeats(rows, table, notes)
     return order_rows(newest_labels(rows, notes) if table == "labels" else rows, table)
 

@@ -1,13 +1,20 @@
-"""Which rows of a table are kept, and in what order."""
+"""Which rows of a table are kept, and in what order.
+
+These functions take the columns out of the table that they are given, so that it is not held twice.
+"""
 
 import re
+from collections.abc import Callable, Iterable
 
+import numpy as np
 import polars as pl
 
 from ...artifacts.outcomes import InputError
+from .lookup import Numbering
 from .schema import COLUMNS, LABELLING_RULES
 
 _TOTAL = r"(?i)(grand )?(totals?|sum):?"
+_REPEATS, _ENDS = "repeats an earlier row", ("source", "target")
 _NO_AUTHOR = ["[deleted]", "[removed]"]
 
 
@@ -38,15 +45,21 @@ def set_rows_aside(rows: pl.DataFrame, table: str, notes: list[str]) -> pl.DataF
 
 
 def drop_repeats(rows: pl.DataFrame, table: str, notes: list[str]) -> pl.DataFrame:
-    """Remove self-edges and exact repeats. Posts without an id, and interactions, may repeat."""
+    """Remove exact repeats. Posts without an id, and interactions, may repeat."""
     repeated = ~pl.struct(pl.all()).is_first_distinct()
-    if table == "edges":
-        rows = _drop_self_edges(rows, notes)
     if table == "interactions" or (table == "posts" and not _may_repeat(rows["post_id"])):
         return rows
     if table == "posts":
         repeated &= pl.col("post_id").is_not_null()
-    return _set_aside(rows, repeated, "repeats an earlier row", notes)
+    return _set_aside(rows, repeated, _REPEATS, notes)
+
+
+def settle_edges(edges: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+    """Remove self-edges and exact repeats, and sort."""
+    edges, users = _sort_edges(edges)
+    edges = _drop_self_edges(edges, notes)
+    repeated = pl.all_horizontal(pl.all().eq_missing(pl.all().shift()))
+    return _name_ends(_set_aside(edges, repeated, _REPEATS, notes), users)
 
 
 def merge_exported(rows: pl.DataFrame, table: str, notes: list[str]) -> pl.DataFrame:
@@ -95,11 +108,13 @@ def newest_labels(labels: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
 
 
 def order_rows(rows: pl.DataFrame, table: str) -> pl.DataFrame:
-    """Posts are moved out of `rows` column by column, so that they are not held twice."""
     if table == "posts":
-        keys = "user_id", "created_at", "post_id", "text"
+        (author,), _ = _rank_users([rows["user_id"]])
+        keys = pl.Series(author), "created_at", "post_id", "text"
         order = rows.select(pl.arg_sort_by(keys, maintain_order=True)).to_series()
-        return pl.DataFrame([rows.drop_in_place(name).gather(order) for name in rows.columns])
+        return _move(rows, lambda column: column.gather(order))
+    if table == "edges":
+        return _name_ends(*_sort_edges(rows))
     if table in ("labels", "features", "objects"):
         ids = rows.to_series()
         if (twice := ids.is_duplicated()).any():
@@ -114,7 +129,43 @@ def _set_aside(rows: pl.DataFrame, unwanted: pl.Expr, why: str, notes: list[str]
     if not (gone := rows.select(unwanted.fill_null(False)).to_series()).any():
         return rows
     notes.append(f"{gone.sum():,} row(s) set aside: {why}")
-    return rows.filter(~gone)
+    return _move(rows, lambda column: column.filter(~gone))
+
+
+def _move(rows: pl.DataFrame, change: Callable[[pl.Series], pl.Series]) -> pl.DataFrame:
+    return pl.DataFrame([change(rows.drop_in_place(name)) for name in rows.columns])
+
+
+def _rank_users(columns: Iterable[pl.Series]) -> tuple[list[np.ndarray], pl.Series]:
+    """Each column as indices into the sorted ids, and those ids."""
+    numbering = Numbering()
+    numbers = list(map(numbering.add, columns))
+    order = numbering.ids.arg_sort()
+    rank = np.empty(len(order), np.uint32)
+    rank[order.to_numpy()] = np.arange(len(order))
+    return [rank[own] for own in numbers], numbering.ids.gather(order)
+
+
+def _sort_edges(edges: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
+    """The edges sorted by every column, with their ends as indices into the ids also returned."""
+    (source, target), users = _rank_users(map(edges.drop_in_place, _ENDS))
+    pair = source.astype(np.uint64) << 32 | target
+    varied = [name for name in edges.columns if _varies(edges, name)]
+    if varied:
+        edges = edges.with_columns(pair=pair).sort("pair", *varied)
+        pair = edges.drop_in_place("pair").to_numpy()
+    else:
+        pair.sort()
+    ends = {"source": (pair >> 32).astype(np.uint32), "target": pair.astype(np.uint32)}
+    return pl.DataFrame(ends).hstack(edges), users
+
+
+def _varies(rows: pl.DataFrame, name: str) -> bool:
+    return rows.select(pl.col(name).ne_missing(pl.col(name).first()).any()).item()
+
+
+def _name_ends(edges: pl.DataFrame, users: pl.Series) -> pl.DataFrame:
+    return edges.with_columns(users.gather(edges[end]).alias(end) for end in _ENDS)
 
 
 def _drop_self_edges(edges: pl.DataFrame, notes: list[str]) -> pl.DataFrame:

@@ -1,5 +1,7 @@
 """Reply, mention and repost edges that the posts imply."""
 
+from typing import cast
+
 import polars as pl
 
 from ...artifacts.data import Scan
@@ -7,21 +9,26 @@ from ...artifacts.outcomes import Noted, Skip
 from ..caching import cached_task
 from .forgotten import MENTION, PSEUDONYM
 from .privacy import REPOST, as_mentions, mentioned
+from .tidy import order_rows
 
 
 @cached_task
 def add_ties(
-    edges: pl.DataFrame | None, posts: Scan | None, accounts: pl.DataFrame | None
+    edges: Scan | None, posts: Scan | None, accounts: pl.DataFrame | None
 ) -> Noted[pl.DataFrame]:
     """Only between users of the dataset, and only for pairs that no listed edge joins that way."""
     found = implied_edges(posts.lazy(), accounts) if posts is not None else pl.DataFrame()
     if edges is not None and len(found):
-        found = found.join(edges, ["source", "target"], "anti")
+        ends = ["source", "target"]
+        listed = edges.lazy().select(ends).join(found.lazy(), ends, "semi")
+        found = found.join(listed.collect(), ends, "anti")
     if found.is_empty():
         if edges is None:
             raise Skip("the dataset has no edges table, and its posts imply no edges")
-        return Noted(edges, [])
-    every = pl.concat([found] if edges is None else [edges, found]).sort(pl.all())
+        return Noted(cast(pl.DataFrame, edges), [])  # stored already, and so never read
+    every = order_rows(
+        found.clone() if edges is None else pl.concat([edges.lazy().collect(), found]), "edges"
+    )
     return Noted(every, [f"{len(found):,} edge(s) derived from replies, mentions and reposts"])
 
 
@@ -29,9 +36,8 @@ def implied_edges(posts: pl.LazyFrame, accounts: pl.DataFrame | None) -> pl.Data
     """The reply, mention and repost edges of `posts`, weighted by their number of posts."""
     posts = posts.with_row_index("row").with_columns(source="user_id")
     replies = posts.select("row", "source", "reply_to").drop_nulls().collect()
-    authors = posts.select(reply_to="post_id", target="user_id").join(
-        replies.lazy(), "reply_to", "semi"
-    )
+    authors = posts.select(reply_to="post_id", target="user_id")
+    authors = authors.join(replies.lazy(), "reply_to", "semi") if len(replies) else authors.clear()
     replies = replies.join(authors.collect().unique().unique("reply_to", keep="none"), "reply_to")
 
     found = posts.filter(pl.col("text").str.contains_any(["@", "＠", "u/"])).select(

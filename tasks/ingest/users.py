@@ -1,24 +1,25 @@
 """The users of a dataset, whose order every per-user array follows."""
 
-import numpy as np
+from collections.abc import Iterator
+from itertools import chain
+
 import polars as pl
 
 from ...artifacts.data import Scan
 from ...artifacts.outcomes import InputError
 from ..caching import cached_task
+from .lookup import distinct, positions
+
+__all__ = ["id_columns", "index_users", "positions", "read_ids"]
 
 
 @cached_task
 def index_users(tables: dict[str, Scan]) -> pl.Series:
     """Everyone named outside the labels table, sorted. A label alone tells nothing to score."""
-    ids = [
-        rows.lazy().select(user_id=column).drop_nulls().unique().collect().to_series()
-        for name, rows in tables.items()
-        for column in id_columns(name)
-    ]
-    if not ids:
+    if not any(map(id_columns, tables)):
         raise InputError("the dataset has no users: it needs rows of posts, edges or features")
-    return pl.concat(ids).unique().sort()
+    columns = chain.from_iterable(read_ids(rows, name) for name, rows in tables.items())
+    return distinct(columns).sort().alias("user_id")
 
 
 def id_columns(table: str) -> list[str]:
@@ -33,8 +34,6 @@ def id_columns(table: str) -> list[str]:
     return others.get(table, ["user_id"])
 
 
-def positions(ids: pl.Series, known: pl.Series) -> np.ndarray:
-    """Each id's index in `known`, or -1."""
-    index = known.to_frame("id").with_row_index("at")
-    found = ids.to_frame("id").join(index, on="id", how="left", maintain_order="left")["at"]
-    return found.cast(pl.Int32).fill_null(-1).to_numpy(writable=True)
+def read_ids(rows: Scan, table: str) -> Iterator[pl.Series]:
+    """The table's columns that name users, one in memory at a time."""
+    return (rows.lazy().select(name).collect().to_series() for name in id_columns(table))

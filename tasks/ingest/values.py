@@ -23,6 +23,7 @@ _MACHINE_TIMES = (
 )
 _DAY_AND_MONTH = r"^(\d{1,2})[./-](\d{1,2})[./-](\d{4}|\d{2})\b,?"
 _ZONE_NAME = r"\s*(\([^()]*\)|\[[\w/+-]+\])$"
+_RECORD = r'^(\{"|\["|\[\{)'
 _FLOAT_ID = r"^-?\d+\.0+$"
 
 
@@ -59,7 +60,7 @@ class ColumnReader:
         record = (
             kind == "id"
             and self.cells.dtype == pl.String
-            and self.cells.str.head(2).is_in(['{"', '["', "[{"]).any()
+            and self.cells.str.contains(_RECORD).any()
         )
         if record or self.cells.dtype.is_nested() or self.cells.dtype == pl.Object:
             raise InputError(f"column {self.cells.name!r} holds lists or records, not values")
@@ -137,7 +138,10 @@ class ColumnReader:
             return numbers.cast(pl.Int64, strict=False).cast(pl.String)
         if self.cells.dtype.is_integer():
             return self.cells.cast(pl.String)
-        ids = self.cells.cast(pl.String).str.strip_chars().replace("", None)
+        ids = self.cells.cast(pl.String)
+        if ids.str.contains(r"^\s").any() or ids.str.contains(r"\s$").any():  # else no copy
+            ids = ids.str.strip_chars()
+        ids = ids.replace("", None)
         if not ids.str.contains(r"^-?\d+(\.0+|([.,]\d+)?[eE]\+\d\d)$").any():
             return ids
         # pandas writes 12 as 12.0 in a column with gaps. Beside 12.5, though, that is a name.
