@@ -30,7 +30,7 @@ from .changes import compare_with_earlier, keep_for_comparison
 from .communities import find_communities
 from .context import personality_files, personality_graph, rate_context
 from .coordination import find_coordination
-from .dataset import Dataset, open_dataset
+from .dataset import Dataset, as_series, open_dataset
 from .evidence import explain_scores
 from .influence import find_influencers, follow_risk
 from .ingest import find_fault_in_labels
@@ -91,10 +91,10 @@ def score(
         saved, name = read_model.submit(Path(model)), hash_file(Path(model))
     else:
         settings = change_settings(settings, {"method": "weave", "views": [], "aspects": "CRS"})
-        saved = _untrained_model(open_dataset(dataset, settings, labels=False))
+        saved = _untrained_model(as_series(open_dataset(dataset, settings, labels=False)))
         name = "starter"
     unreadable = "" if settings.decision.review_budget else find_fault_in_labels(dataset, settings)
-    data = open_dataset(dataset, settings, not unreadable, saved)
+    data = as_series(open_dataset(dataset, settings, not unreadable, saved))
     post_scores, detection = score_each_post(data), apply(data, saved)
     results = explain_scores(detection) | keep_for_comparison(detection, name, reported=True)
     results |= compare_with_earlier(results, settings, name) | {"post_scores": post_scores}
@@ -136,11 +136,12 @@ def _deliver(
 def _add_model(outcome: Outcome, model: Future[Model], report: Report) -> None:
     described = replace(model.result(), basis=outcome.facts["basis"])
     saved, files = model_files(described), outcome.files
+    scores = files["scores.parquet"].result()
     learned = described.views.keys() - {STARTER} or described.learned.keys() - {STARTER}
-    trained = bool(learned) or files["scores.parquet"]["known_label"].count() > 0
+    trained = bool(learned) or scores["known_label"].count() > 0
     outcome.facts |= {"model": hash_bytes(saved[MODEL_FILE]), "trained": trained}
     members = files.get("communities.parquet")
     saved["README.md"] = write_card(
-        report.result(), files["scores.parquet"], members, outcome.facts
+        report.result(), scores, members and members.result(), outcome.facts
     )
     files |= {f"model/{name}": content for name, content in saved.items()}

@@ -19,6 +19,7 @@ from ...artifacts.outcomes import InputError, RiskweaveError
 from ...artifacts.store import Ref, Store
 from .calls import Call
 from .compute import compute
+from .futures import Future
 from .keys import cache_key
 from .page import RunPage
 from .redaction import failed_state, redact_text
@@ -97,8 +98,12 @@ class PrefectRun(Run):
         names = {name for r in self.records for name in (r.name, r.name.partition(" #")[0], "all")}
         if unknown := self._force - names:
             raise InputError(f"this run has no stage {min(unknown)} to force: run it again without")
+        super().finish()
         if self._page:
             self._page.finish()
+
+    def recall(self, key: str, stage: str = "") -> Future[Any] | None:
+        return None if self._force else super().recall(key, stage)
 
     def show_table(self, title: str, rows: list[dict[str, str]]) -> None:
         if self._page:

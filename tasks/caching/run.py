@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, get_args
 
 from ...artifacts.outcomes import RiskweaveError, Skip
-from ...artifacts.store import Ref
+from ...artifacts.store import Ref, Store
 from .calls import Call, Storage, find, substitute
 from .futures import Future
 from .read_files import ReadFiles
@@ -77,6 +77,7 @@ class Run:
         self._futures: dict[str, Future[Any]] = {}
         self._names: Counter[str] = Counter()
         self._notes: dict[str, list[str]] = {}
+        self._kept: dict[str, Future[Any]] = {}
 
     @contextmanager
     def active(self) -> Iterator[None]:
@@ -91,15 +92,29 @@ class Run:
             raise self.failure
         identity = json.dumps([call.function, call.arguments], default=_identify)
         if identity not in self._futures:
-            self._names[call.name] += 1
-            number = self._names[call.name]
-            self.records.append(
-                record := Record(f"{call.name} #{number}" if number > 1 else call.name)
-            )
+            record = self._add_record(call.name)
             self.files.add(call.files())
             self._announce(record, "waiting")
             self._futures[identity] = Future(self, record.name, self._start(call, record))
         return self._futures[identity]
+
+    def keep(self, key: str, future: Future[Any], claim: bool = True) -> None:
+        """If this run ends well, let later ones `recall` a task's result by `key`.
+
+        Unless the run makes a `claim` to it, the key keeps nothing from being pruned or forgotten.
+        """
+        self._kept[key] = future
+        self.keys |= {key} if claim else set()
+
+    def recall(self, key: str, stage: str = "") -> Future[Any] | None:
+        """What an earlier run kept under `key`. With a name, it shows as a cached `stage`."""
+        if key not in self._futures:
+            if not (isinstance(self.store, Store) and (ref := self.store.recall(key))):
+                return None
+            if stage:
+                self._announce(record := self._add_record(stage), "cached")
+            self._futures[key] = Future(self, record.name if stage else key, ref)
+        return self._futures[key]
 
     def wait(self, source: Any) -> Ref:
         """The reference that a started task ends with."""
@@ -120,6 +135,15 @@ class Run:
 
     def finish(self) -> None:
         """Called once every task has ended well."""
+        for key, future in self._kept.items():
+            if isinstance(self.store, Store):
+                self.store.remember(key, future.ref())
+
+    def _add_record(self, name: str) -> Record:
+        self._names[name] += 1
+        number = self._names[name]
+        self.records.append(record := Record(f"{name} #{number}" if number > 1 else name))
+        return record
 
     def _start(self, call: Call, record: Record) -> Any:
         return self._complete(call, record)

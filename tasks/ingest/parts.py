@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ...artifacts.data import Folds, PostVectors, Scan, Vectors
+from ...artifacts.data import Folds, PostVectors, Scan, Tokens, Vectors, ViewScores
 from ..caching import cached_task
+from ..text.tokenise import join_tokens
 from .users import positions
 
 # What a post and a user weigh beyond the text, in bytes.
@@ -54,6 +55,12 @@ def split_users(whole: Any, cuts: Cuts) -> Iterator[Any]:
         yield whole[rows] if isinstance(whole, pl.Series) else take_users(whole, rows)
 
 
+def take_posts(posts: Scan, rows: np.ndarray) -> pl.DataFrame:
+    """The posts in the rising `rows`. The others are never all in memory."""
+    chosen = posts.lazy().with_row_index("row").filter(pl.col("row").is_in(rows))
+    return chosen.drop("row").collect(engine="streaming")
+
+
 def take_users[T](whole: T, rows: slice | np.ndarray) -> T:
     return type(whole)(*(field[rows] for field in vars(whole).values()))
 
@@ -66,6 +73,10 @@ def join_users(parts: list[Any]) -> Any:
             return {name: join_users([part[name] for part in parts]) for name in parts[0]}
         case pl.DataFrame():
             return pl.concat(parts, how="diagonal")
+        case Tokens():
+            return join_tokens(parts)
+        case ViewScores():
+            return ViewScores(None, np.concatenate([part.outputs for part in parts]))
         case PostVectors():
             firsts = np.cumsum([0, *(part.users for part in parts)])
             return PostVectors(
@@ -90,9 +101,7 @@ def sample_posts(
     room = _SAMPLE_PARTS * megabytes * 1e6
     first, total = (count.cumsum() - count)[rows], count[rows]
     chosen, sampled = thin_out(first, total, weight[rows] / total, room, rng)
-    yield (
-        posts.lazy().with_row_index("row").filter(pl.col("row").is_in(chosen)).drop("row").collect()
-    )
+    yield take_posts(posts, chosen)
     sample_weight = np.ones(len(users))
     sample_weight[rows] = total / sampled
     yield sample_weight

@@ -32,7 +32,7 @@ from ..starter.posts import check_starter, look_up_scores, predict_posts
 from ..text.grams import hash_grams
 from ..text.keyed_vectors import load_word_vectors
 from ..text.stems import stem_tokens
-from ..text.tokenise import join_tokens, tokenise_part, tokenise_posts
+from ..text.tokenise import check_words, tokenise_part, tokenise_posts
 from ..text.user_vectors import sum_word_vectors
 from ..text.word2vec import train_word2vec
 from ..topology.channels import Channels, choose_channels, split_channels
@@ -75,24 +75,18 @@ class Inputs(Parts):
         return self.learned[name]
 
     def tokens(self) -> Future[Tokens]:
-        if self.parts:
-            return join_tokens.submit(gather([part.tokens() for part in self.parts]))
+        if self.is_large:
+            return self.by_user(lambda part: part.tokens(), name="join_tokens")
         tokenise = tokenise_part if self.is_part else tokenise_posts
         return tokenise.submit(self.tables["posts"], heavy=self.is_part)
 
     def why_no_text(self) -> str:
-        """The reason if no post has a word. A large dataset's first part mostly settles it."""
-        for part in self.parts:
-            if reason := part.tokens().skipped():
-                return reason
-            if len(part.tokens().result().words):
-                return ""
-        return self.tokens().skipped()
+        """The reason if no post has a word."""
+        return check_words.submit(self.tables["posts"]).skipped()
 
     def stems(self) -> Future[Tokens]:
-        if self.parts:
-            stems = [part.stems() for part in self.parts]
-            return join_tokens.submit(gather(stems), name="join_stems")
+        if self.is_large:
+            return self.by_user(lambda part: part.stems(), name="join_stems")
         return stem_tokens.submit(self.tokens(), self.settings.text, heavy=self.is_part)
 
     def post_grams(self) -> Future[Grams]:

@@ -1,13 +1,17 @@
 """Posts as words, hashtags and emoji, in any script."""
 
+from itertools import count
+
 import numpy as np
 import polars as pl
+from scipy import sparse
 
-from ...artifacts.data import Tokens
+from ...artifacts.data import Scan, Tokens
 from ...artifacts.outcomes import Skip
 from ..caching import cached_task
 from ..ingest.privacy import REPOST
 from ..ingest.users import positions
+from ..numerics.matrices import drop_empty_columns
 from ..numerics.threads import map_threads
 
 _BLOCK, _NO_WORDS = 25_000, "no post has any words"
@@ -53,6 +57,17 @@ def tokenise_part(posts: pl.DataFrame) -> Tokens:
 
 
 @cached_task
+def check_words(posts: Scan) -> bool:
+    """Skipped if no post has a word. The first few mostly settle it."""
+    for at in count(0, _BLOCK):
+        text = posts.lazy().select("text").slice(at, _BLOCK).collect().to_series()
+        if text.is_empty():
+            raise Skip(_NO_WORDS)
+        if split_words(text).list.len().sum():
+            break
+    return True
+
+
 def join_tokens(parts: list[Tokens]) -> Tokens:
     """Join the tokens of all parts. A stem is spelt as in the part that uses it most."""
     words, ids, offsets = _merge([(p.words, p.ids, np.diff(p.offsets)) for p in parts])
@@ -69,6 +84,23 @@ def join_tokens(parts: list[Tokens]) -> Tokens:
         np.concatenate([p.retweet for p in parts]),
     )
     return Tokens(words, ids, offsets, authors, retweet, spellings)
+
+
+def take_tokens(tokens: Tokens, rows: np.ndarray) -> Tokens:
+    """The tokens of the posts in `rows`, without the words that none of them uses."""
+    shape = len(tokens.authors), len(tokens.words)
+    taken = sparse.csr_array((np.ones(len(tokens.ids), bool), tokens.ids, tokens.offsets), shape)
+    used, taken = drop_empty_columns(taken[rows])
+    if not len(used):
+        raise Skip(_NO_WORDS)
+    return Tokens(
+        tokens.words[used],
+        taken.indices.astype(np.int32, copy=False),
+        taken.indptr.astype(np.int64),
+        tokens.authors[rows],
+        tokens.retweet[rows],
+        tokens.spellings[used],
+    )
 
 
 def split_words(text: pl.Series) -> pl.Series:

@@ -1,7 +1,7 @@
 """Declaring a view, and the tasks that fit it to a dataset or apply it from a saved model."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -70,11 +70,12 @@ class ClassifierView(View):
 
     def fit(self, data: Inputs, folds: Future[Folds], nested: bool) -> Future[ViewScores]:
         seed, name = data.settings.seed, self.name
-        if self.reads == "everyone" or not data.parts:
+        if self.reads == "everyone" or not data.is_large:
             built = self.build(data)
             given = built.kind, built.arguments, folds, nested, self.inductive, seed
             return fit_view.submit(*given, name=f"fit_{name}", heavy=True, local=built.kind.local)
-        parts, how = list(self._by_part(data)), Options(name=f"fit_{name}", heavy=True)
+        parts = [(part, self._build(data, part)) for part in self._parts(data)]
+        how = Options(name=f"fit_{name}", heavy=True)
         if self.reads == "blocks":
             built, blocks = parts[0][1], gather([b.arguments for _, b in parts])
             models = fit_to_blocks.submit(built.kind, blocks, folds, nested, seed, **how)
@@ -94,18 +95,27 @@ class ClassifierView(View):
         name = self.name
         if (kept := load_view.submit(model, name, name=f"load_{name}_view")).skipped():
             return kept
-        scores = [
-            apply_view.submit(b.kind, b.arguments, kept, name=f"apply_{name}", heavy=part.is_part)
-            for part, b in self._by_part(data)
-        ]
+
+        def score(part: Inputs) -> Future[ViewScores]:
+            built, how = self._build(data, part), Options(name=f"apply_{name}", heavy=part.is_part)
+            return apply_view.submit(built.kind, built.arguments, kept, **how)
+
+        if self.reads == "posts":
+            scores = [data.by_user(score, name=f"join_apply_{name}")]
+        else:
+            scores = list(map(score, self._parts(data)))
         return join_scores.submit(kept, gather(scores), name=f"gather_{name}")
 
-    def _by_part(self, data: Inputs) -> Iterator[tuple[Inputs, Unfitted]]:
-        for part in data.parts if data.parts and self.reads != "everyone" else [data]:
-            built = self.build(data if self.reads == "rows" else part)
-            if self.reads == "rows":
-                built.arguments[0] = part.own_rows(built.arguments[0])
-            yield part, built
+    def _parts(self, data: Inputs) -> Sequence[Inputs]:
+        if self.reads == "everyone" or not data.is_large:
+            return [data]
+        return data.parts if self.reads == "posts" else data.blocks
+
+    def _build(self, data: Inputs, part: Inputs) -> Unfitted:
+        built = self.build(data if self.reads == "rows" else part)
+        if self.reads == "rows":
+            built.arguments[0] = part.own_rows(built.arguments[0])
+        return built
 
 
 def view(

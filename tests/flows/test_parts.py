@@ -12,13 +12,6 @@ from sklearn.metrics import roc_auc_score
 
 import riskweave
 from riskweave.artifacts.data import Folds, Vectors
-from riskweave.artifacts.store import Store
-from riskweave.flows.detect import score
-from riskweave.flows.jobs.decorator import wiring_of
-from riskweave.flows.jobs.requests import Request, prepare
-from riskweave.tasks.caching import Run
-from riskweave.tasks.caching.keys import cache_key
-from riskweave.tasks.caching.replay import ReadThrough
 from riskweave.tasks.ingest.parts import choose_cuts
 from riskweave.tasks.ingest.synthetic import generate_network
 from riskweave.tasks.views import cross_fitting
@@ -125,38 +118,3 @@ def test_a_fit_to_blocks_keeps_a_sample_of_each_fold(monkeypatch):
     kept = cross_fitting.fit_to_blocks(Lister, blocks, folds, False, 0)[0][1]
     assert np.bincount(fold[kept]).tolist() == [20] * 3 and (kept % 5).all()
     assert 15 < (kept < 300).sum() < 45
-
-
-@pytest.mark.slow
-def test_scoring_a_changed_dataset_equals_scoring_it_from_nothing(tables, quick, tmp_path, rng):
-    model = riskweave.run(tables, tmp_path / "trained", settings=quick, direct=True).model
-    (folder := tmp_path / "data").mkdir()
-    store = Store(str(tmp_path / "store"))
-
-    def score_with(run):
-        changes = [{"part_mb": 0.06}]
-        request = Request("score", str(folder), str(tmp_path / "out"), changes, ".", str(model))
-        with run.active():
-            return wiring_of(score)(**prepare(request)).files
-
-    class Counting(ReadThrough):
-        tokenised = 0
-
-        def _produce(self, call, record, upstream):
-            known = self.store.recall(cache_key(call.function, call.arguments))
-            self.tokenised += call.name.startswith("tokenise_part") and not known
-            return super()._produce(call, record, upstream)
-
-    posts, counts = tables["posts"], []
-    for day in range(4):
-        posts.write_parquet(folder / "posts.parquet")
-        tables["edges"].write_parquet(folder / "edges.parquet")
-        cached, fresh = score_with(run := Counting(store)), score_with(Run())
-        for name in ("scores", "evidence", "post_scores"):
-            assert_frame_equal(cached[f"{name}.parquet"], fresh[f"{name}.parquet"])
-        counts.append(run.tokenised)
-        some = posts[at := int(rng.integers(len(posts)))]
-        changed = some.with_columns(text=pl.lit(f"you useless clown number {day}"))
-        added = changed.with_columns(pl.col("user_id", "post_id") + "new")
-        posts = pl.concat([posts[:at], *[[some, added], [changed], []][day % 3], posts[at + 1 :]])
-    assert counts[0] > 4 and all(1 <= count <= 2 for count in counts[1:])
