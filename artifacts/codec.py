@@ -54,17 +54,23 @@ def encode_to(path: Path, value: Any) -> None:
         raise OSError(f"{path.parent} cannot be written to: {error}") from error
 
 
+def to_parquet(table: pl.DataFrame) -> memoryview:
+    table.rechunk().write_parquet(buffer := io.BytesIO(), statistics=False)
+    return buffer.getbuffer()
+
+
+def extract_parquet(data: bytes | Path) -> memoryview:
+    """What `to_parquet` gave for an encoded table."""
+    return _load_tensors(data)["0"].data
+
+
 def decode(data: bytes | Path, lazy: bool = False) -> Any:
     """Raise ValueError if `data` is damaged, and InputError if a later release wrote it.
 
     With `lazy`, a value that is a table comes as a LazyFrame.
     """
     try:
-        tensors = (
-            safetensors.numpy.load_file(data)
-            if isinstance(data, Path)
-            else safetensors.numpy.load(data)
-        )
+        tensors = _load_tensors(data)
         layout = json.loads(tensors["layout"].tobytes())
         if layout["format"] > FORMAT_VERSION:
             raise InputError(
@@ -77,6 +83,12 @@ def decode(data: bytes | Path, lazy: bool = False) -> Any:
         return _rebuild(layout["value"], tensors)
     except (safetensors.SafetensorError, pl.exceptions.PolarsError, KeyError, TypeError) as error:
         raise ValueError(f"not a riskweave artifact ({error})") from error
+
+
+def _load_tensors(data: bytes | Path) -> dict[str, np.ndarray]:
+    if isinstance(data, Path):
+        return safetensors.numpy.load_file(data)
+    return safetensors.numpy.load(data)
 
 
 def _tensors(value: Any) -> dict[str, np.ndarray]:
@@ -110,8 +122,7 @@ def _flatten(value: Any, tensors: dict[str, np.ndarray]) -> Any:
         case pl.Series():
             return {"series": _flatten(value.to_frame(), tensors)}
         case pl.DataFrame():
-            value.rechunk().write_parquet(buffer := io.BytesIO(), statistics=False)
-            return {"table": keep(np.frombuffer(buffer.getbuffer(), np.uint8))}
+            return {"table": keep(np.frombuffer(to_parquet(value), np.uint8))}
     for kind, cls in _KINDS.items():
         if type(value) is cls:
             return {"kind": kind, "fields": _flatten(vars(value), tensors)}

@@ -13,8 +13,8 @@ from .outcomes import InputError
 if TYPE_CHECKING:
     import polars as pl
 
-Files = Mapping[str, "bytes | pl.DataFrame"]
-"""Contents by relative path. A table is written as Parquet."""
+Files = Mapping[str, "bytes | pl.DataFrame | Iterator[bytes | memoryview]"]
+"""Contents by relative path. A table is written as Parquet, and an iterator piece by piece."""
 
 _DRAFT = re.compile(r"\.[0-9a-f]{32}\.draft")
 
@@ -38,7 +38,10 @@ def drafted(folder: Path, files: Files) -> Iterator[dict[str, Path]]:
             drafts[name] = make_folder((folder / name).parent) / f".{uuid.uuid4().hex}.draft"
             drafts[name].touch(mode=0o600)
             with drafts[name].open("wb") as draft:
-                draft.write(content) if isinstance(content, bytes) else content.write_parquet(draft)
+                if isinstance(content, bytes | Iterator):
+                    draft.writelines([content] if isinstance(content, bytes) else content)
+                else:
+                    content.write_parquet(draft)
         yield drafts
     finally:
         for left in drafts.values():

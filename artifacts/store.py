@@ -10,14 +10,15 @@ import json
 import os
 import re
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from . import data, models  # noqa: F401  (they register their kinds)
-from .codec import FORMAT_VERSION, decode, encode, encode_to
+from .codec import FORMAT_VERSION, decode, encode, encode_to, extract_parquet
 from .files import absolute, make_folder
 from .hashing import hash_file
 from .home import home_subfolder
@@ -82,14 +83,21 @@ class Store:
         return ref
 
     def get(self, ref: Ref, lazy: bool = False) -> Any:
+        return self._read(ref, partial(decode, lazy=lazy))
+
+    def get_parquet(self, ref: Ref) -> memoryview:
+        """A table as the content of a Parquet file, which is how it is stored."""
+        return self._read(ref, extract_parquet)
+
+    def _read[T](self, ref: Ref, parse: Callable[[bytes | Path], T]) -> T:
         files, root = self._files()
         path = f"{root}/objects/{ref.digest}"
         try:
             if self._is_local():
                 if hash_file(Path(path)) == ref.digest:
-                    return decode(Path(path), lazy)
+                    return parse(Path(path))
             elif hashlib.sha256(content := files.cat_file(path)).hexdigest() == ref.digest:
-                return decode(content, lazy)
+                return parse(content)
         except FileNotFoundError:
             raise Damaged(
                 f"artifact {ref.digest[:12]} is missing from {self.url}. Workers on other "

@@ -12,7 +12,7 @@ from ..tasks.fusion.decision import find_thresholds
 from ..tasks.label.folds import FEWEST_FOLDS
 from ..tasks.report.accounts import list_accounts
 from ..tasks.report.card import BASELINES
-from ..tasks.report.exports import write_safe_csv
+from ..tasks.report.exports import stream_safe_csv
 from ..tasks.report.overview import gather_report
 from ..tasks.report.page import describe_page, render_report
 from ..tasks.report.pictures import count_places, draw_network
@@ -64,18 +64,19 @@ def _compare_with_baselines(d: Detection, folds: Future[Folds]) -> Future[dict[s
 
 def report_files(
     dataset: str, report: Report, files: dict[str, Any], facts: dict[str, Any]
-) -> dict[str, bytes]:
+) -> dict[str, Any]:
     content, run = report.result(), current_run()
     about = describe_page(content, facts)
     page = {
         "report.html": render_report(about, content["accounts"], hash_bytes(dataset.encode())[:16]),
         OVERVIEW: json.dumps(about).encode(),
     }
-    if (scores := files.get("scores.parquet")) is None:
+    if "scores.parquet" not in files:
         return page
+    scores = files["scores.parquet"].result()
     counts = {"scored": len(scores), "flagged": (scores["label"] == "risky").sum()}
-    if (changes := files.get("changes.parquet")) is not None:
-        counts["newly flagged"] = changes["newly_flagged"].sum()
+    if changes := files.get("changes.parquet"):
+        counts["newly flagged"] = changes.result()["newly_flagged"].sum()
     # Counts only: no id or post goes into Prefect's database.
     run.show_table("Accounts", [{"accounts": k, "count": f"{n:,}"} for k, n in counts.items()])
     run.show_table(
@@ -85,4 +86,4 @@ def report_files(
             for name, v in facts["held_out"].items()
         ],
     )
-    return page | {"scores.csv": write_safe_csv(scores)}
+    return page | {"scores.csv": stream_safe_csv(scores)}

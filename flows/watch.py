@@ -122,8 +122,8 @@ def _score_since_last(dataset: str, out: str, settings: Settings, model: Path) -
         "trained": False,
         "parameters": {"dataset": dataset, "out": out, "settings": used},
     }
-    if (changes := outcome.files.get("changes.parquet")) is not None:
-        changed = changes.filter(pl.col("newly_flagged") | pl.col("change").ne_missing(0))
+    if changes := outcome.files.get("changes.parquet"):
+        changed = changes.result().filter(pl.col("newly_flagged") | pl.col("change").ne_missing(0))
         if len(changed):
             outcome.files = {f"../{_CHANGES}/{_timestamp()}.parquet": changed} | outcome.files
     return outcome

@@ -16,7 +16,7 @@ from ...artifacts.manifest import listed_files, own_files, write_files
 from ...artifacts.outcomes import InputError, RiskweaveError
 from ...artifacts.run_record import FAILURE_RECORD, RUN_RECORD, encode_record, read_record
 from ...artifacts.store import Damaged
-from ...tasks.caching import Run
+from ...tasks.caching import Future, Run
 from ...tasks.caching.replay import Miss
 from .outputs import CRAWLS, OUTPUTS, identify_data, is_result, outdated_results
 
@@ -26,7 +26,10 @@ _RETRIES_FOR_FILES = 3
 
 @dataclass
 class Outcome:
-    """What run.json should add, and the files to write, by their path from the output folder."""
+    """What run.json should add, and the files to write, by their path from the output folder.
+
+    A file is given as for `write_files`, or as the future of a table.
+    """
 
     facts: dict[str, Any]
     files: dict[str, Any] = field(default_factory=dict)
@@ -40,14 +43,14 @@ def perform(wiring: Wiring, parameters: dict[str, Any], run: Run, entry: ledger.
     out, job = Path(parameters["out"]), entry["request"]["job"]
     identify = partial(identify_data, Path(parameters["dataset"]), parameters["settings"])
 
-    def attempt() -> Outcome:
+    def attempt() -> None:
         # A crawl's dataset is known only afterwards.
         data = "" if job in (*CRAWLS, "train_starter") else identify()
         outcome = wiring(**parameters)
         run.wait_for_all()
         run.finish()
         outcome.facts["data"] = data or (identify() if job == "recrawl" else "")
-        return outcome
+        _write_results(job, out, describe({"state": "completed"} | outcome.facts), outcome.files)
 
     def describe(facts: dict[str, Any]) -> dict[str, Any]:
         entry["keys"], entry["state"] = sorted(run.keys), facts["state"]
@@ -57,9 +60,7 @@ def perform(wiring: Wiring, parameters: dict[str, Any], run: Run, entry: ledger.
 
     with ledger.running(entry), run.active():
         try:
-            outcome = _retry(attempt, run)
-            record = describe({"state": "completed"} | outcome.facts)
-            _write_results(job, out, record, outcome.files)
+            _retry(attempt, run)
         except Miss:
             raise
         except BaseException as error:
@@ -79,9 +80,10 @@ def _write_results(job: str, out: Path, record: dict[str, Any], files: dict[str,
     outdated += own_files(out).keys() & {*optional} - {*written}
     earlier = _result_files(out) - {*written, *outdated}
     record |= {"files": written, "earlier_files": sorted(earlier)}
+    contents = {n: c.parquet() if isinstance(c, Future) else c for n, c in files.items()}
     write_files(
         out,
-        files | {RUN_RECORD: encode_record(record)},
+        contents | {RUN_RECORD: encode_record(record)},
         dict.fromkeys(filter(is_result, files), data),
         remove=[*outdated, FAILURE_RECORD],
     )
@@ -99,7 +101,7 @@ def _result_files(out: Path) -> set[str]:
     return {*listed_files(out), *model} - {RUN_RECORD, FAILURE_RECORD}
 
 
-def _retry(attempt: Callable[[], Outcome], run: Run) -> Outcome:
+def _retry(attempt: Callable[[], None], run: Run) -> None:
     """Start again after each damaged artifact, and after a failure while an input was changing."""
     damaged, retries = set(), _RETRIES_FOR_FILES if run.resumable else 0
     while True:

@@ -15,9 +15,7 @@ Results = dict[str, Future[pl.DataFrame]]
 
 
 def as_files(results: Results) -> dict[str, Any]:
-    return {
-        f"{name}.parquet": table.result() for name, table in results.items() if not table.skipped()
-    }
+    return {f"{name}.parquet": table for name, table in results.items() if not table.skipped()}
 
 
 def gather_facts(

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, overload
 
+from ...artifacts.codec import to_parquet
 from ...artifacts.outcomes import InputError
-from ...artifacts.store import Ref
+from ...artifacts.store import Ref, Store
 
 if TYPE_CHECKING:
     from prefect.futures import PrefectConcurrentFuture
@@ -29,6 +30,15 @@ class Future[Value]:
         if (ref := self.ref()).skipped:
             raise InputError(ref.skipped)
         return self.run.store.get(ref)
+
+    def parquet(self) -> Iterator[memoryview]:
+        """A table as the content of a Parquet file. It is read only when that is asked for."""
+        store = self.run.store
+        yield (
+            store.get_parquet(self.ref())
+            if isinstance(store, Store)
+            else to_parquet(store.get(self.ref()))
+        )
 
     def skipped(self) -> str:
         """Wait for the task, and return the reason if it was skipped."""

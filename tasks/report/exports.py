@@ -2,21 +2,30 @@
 
 import json
 import re
+from collections.abc import Iterator
 
 import polars as pl
 
 from ...artifacts.outcomes import InputError, Noted
 
+_CSV_ROWS = 200_000
 _DID = r"^did:[a-z]+:[a-zA-Z0-9._:%-]*[a-zA-Z0-9._-]$"
 
 
 def write_safe_csv(table: pl.DataFrame) -> bytes:
     """Write CSV with an apostrophe before text that a spreadsheet would run as a formula."""
-    guarded = table.with_columns(pl.col(pl.String).str.replace(r"^(\s*[=+@'-]|[\t\r])", "'${1}"))
-    # Quoted, so that where the separator is a semicolon no new cell can begin inside an id.
-    return guarded.write_csv(
-        include_bom=True, quote_style="non_numeric", float_precision=6
-    ).encode()
+    return b"".join(stream_safe_csv(table))
+
+
+def stream_safe_csv(table: pl.DataFrame) -> Iterator[bytes]:
+    """`write_safe_csv`, some rows at a time."""
+    guard = pl.col(pl.String).str.replace(r"^(\s*[=+@'-]|[\t\r])", "'${1}")
+    for at in range(0, len(table) or 1, _CSV_ROWS):
+        rows = table.slice(at, _CSV_ROWS).with_columns(guard)
+        # Quoted, so that where the separator is a semicolon no new cell can begin inside an id.
+        yield rows.write_csv(
+            include_bom=not at, include_header=not at, quote_style="non_numeric", float_precision=6
+        ).encode()
 
 
 def describe_nodes(users: pl.Series, tables: dict[str, pl.DataFrame]) -> pl.DataFrame:
