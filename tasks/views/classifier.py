@@ -17,7 +17,7 @@ class Classifier:
     """The columns of output: the score, then the inputs of a paper's fusion."""
     keeps_fold_models: ClassVar[bool] = False
     """Whether each fold's model is kept and scores unlabelled users too, for later tasks."""
-    reads_other_labels: ClassVar[bool] = True
+    reads_other_labels: bool = True
     """Whether `fit` reads labels outside its `rows`. If not, large folds share their models."""
     local: ClassVar[bool] = False
     """Whether it must run in the flow's own process."""

@@ -17,6 +17,9 @@ from ..inputs.parts import MOST_TRAINING_USERS
 from ..numerics.threads import map_threads
 from .classifier import Classifier
 
+# A model that hides two folds scores nobody's risk. It only gives the fusion its examples.
+_ENOUGH_FOR_NESTED = 10_000
+
 Models = list[tuple[list[list[int]], Any]]
 """Each model, after the sets of hidden folds that it serves. The first serves the empty set."""
 
@@ -48,12 +51,15 @@ def fit_models(
 def fit_to_blocks(
     kind: type[Classifier], blocks: Iterable[list[Any]], folds: Folds, nested: bool, seed: int
 ) -> Models:
-    """As `fit_models`, from each part's inputs in turn. It keeps a training sample of each fold."""
+    """As `fit_models`, from each part's inputs in turn. It keeps a training sample of each fold.
+
+    The first input says who is present.
+    """
     draw = np.random.default_rng(seed).random(len(folds.fold))
     kept: list[Any] = []
     users, start = np.empty(0, int), 0
     for inputs in blocks:
-        present = kind(*inputs).present
+        present = inputs[0].present
         users = np.append(users, start + np.arange(len(present)))
         wanted = np.append(np.ones(len(users) - len(present), bool), present)
         rank = pl.col("draw").rank("ordinal").over("fold")
@@ -137,7 +143,8 @@ def _fit_models(view: Classifier, folds: Folds, nested: bool, seed: int, count: 
 def _hide_surplus(hidden: tuple[int, ...], sizes: np.ndarray) -> tuple[int, ...]:
     """Hide the folds too that come after those which fill a training sample."""
     visible = [fold for fold in range(len(sizes)) if fold not in hidden]
-    needed = np.searchsorted(sizes[visible].cumsum(), MOST_TRAINING_USERS) + 1
+    enough = _ENOUGH_FOR_NESTED if len(hidden) == 2 else MOST_TRAINING_USERS
+    needed = np.searchsorted(sizes[visible].cumsum(), enough) + 1
     return tuple(sorted([*hidden, *visible[needed:]]))
 
 

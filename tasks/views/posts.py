@@ -29,10 +29,8 @@ class PostClassifier(TermClassifier):
         post_labels: PostLabels | None,
     ) -> None:
         super().__init__(grams, params, sample_weight)
-        self.starter, self.post_labels = (
-            None if scores is None else to_log_odds(scores),
-            post_labels,
-        )
+        self.starter = None if scores is None else to_log_odds(scores)
+        self.post_labels, self.reads_other_labels = post_labels, post_labels is not None
 
     def fit(self, rows: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> TermModel:
         """A labelled post is an example of its own, and is hidden whenever its author's label is.

@@ -39,7 +39,7 @@ class TermParams(Params):
 
 
 class TermClassifier(Classifier):
-    keeps_fold_models = True
+    keeps_fold_models, reads_other_labels = True, False
     fewest_users = 2
     """An n-gram that fewer users wrote is treated as unseen."""
     starter: np.ndarray | None = None

@@ -19,6 +19,8 @@ _BLOCK = 50_000
 
 
 class VectorClassifier(Classifier):
+    reads_other_labels = False
+
     def __init__(self, posts: PostVectors, sample_weight: np.ndarray | None = None) -> None:
         self.posts, self.sample_weight = posts, sample_weight
         self.present = np.bincount(posts.author, minlength=posts.users) > 0

@@ -60,13 +60,14 @@ class Sampler(Witness):
     reads_other_labels = False
 
     def fit(self, rows, labels, rng):
-        assert len(rows) == 8
+        assert 4 <= len(rows) == min((labels >= 0).sum(), 8)
         return super().fit(rows, labels, rng)
 
 
 @pytest.mark.parametrize(("size", "models"), [(10, 3), (4, 6), (3, 10)])
 def test_large_folds_share_models_that_are_still_blind_to_them(size, models, monkeypatch):
     monkeypatch.setattr(cross_fitting, "MOST_TRAINING_USERS", 8)
+    monkeypatch.setattr(cross_fitting, "_ENOUGH_FOR_NESTED", 4)
     fold = np.tile(np.arange(5), size)
     folds = Folds(np.arange(len(fold)) // 5 % 2, fold, fold < -1)
     assert len(cross_fitting.fit_models(Sampler, [fold], folds, True, 0)) == models
