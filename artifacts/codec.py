@@ -17,10 +17,10 @@ import polars as pl
 import safetensors.numpy
 from scipy import sparse
 
+from .arrays import Tensors, pack_array, unpack_array
 from .outcomes import InputError
 
-FORMAT_VERSION = 3
-_FEWEST_TO_NARROW = 1 << 16
+FORMAT_VERSION = 4
 
 _KINDS: dict[str, type] = {}
 _OLD_FIELDS: dict[str, dict[str, str]] = {}
@@ -85,26 +85,19 @@ def decode(data: bytes | Path, lazy: bool = False) -> Any:
         raise ValueError(f"not a riskweave artifact ({error})") from error
 
 
-def _load_tensors(data: bytes | Path) -> dict[str, np.ndarray]:
+def _load_tensors(data: bytes | Path) -> Tensors:
     if isinstance(data, Path):
         return safetensors.numpy.load_file(data)
     return safetensors.numpy.load(data)
 
 
-def _tensors(value: Any) -> dict[str, np.ndarray]:
-    tensors: dict[str, np.ndarray] = {}
+def _tensors(value: Any) -> Tensors:
+    tensors: Tensors = {}
     layout = {"format": FORMAT_VERSION, "value": _flatten(value, tensors)}
     return tensors | {"layout": np.frombuffer(json.dumps(layout).encode(), np.uint8)}
 
 
-def _flatten(value: Any, tensors: dict[str, np.ndarray]) -> Any:
-    def keep(array: np.ndarray) -> Any:
-        name = str(len(tensors))
-        tensors[name] = narrow = _narrow(np.require(array, requirements="C"))
-        if narrow.dtype == array.dtype:
-            return name
-        return {"narrow": name, "type": array.dtype.name, "length": len(array)}
-
+def _flatten(value: Any, tensors: Tensors) -> Any:
     match value:
         case np.generic():
             return value.item()
@@ -115,60 +108,41 @@ def _flatten(value: Any, tensors: dict[str, np.ndarray]) -> Any:
         case dict():
             return {"dict": {key: _flatten(item, tensors) for key, item in value.items()}}
         case np.ndarray():
-            return {"array": keep(value)}
+            return {"array": pack_array(value, tensors)}
         case sparse.csr_array():
-            parts = [keep(part) for part in (value.data, value.indices, value.indptr)]
+            parts = [
+                pack_array(part, tensors) for part in (value.data, value.indices, value.indptr)
+            ]
             return {"csr": parts, "shape": [int(side) for side in value.shape]}
         case pl.Series():
             return {"series": _flatten(value.to_frame(), tensors)}
         case pl.DataFrame():
-            return {"table": keep(np.frombuffer(to_parquet(value), np.uint8))}
+            tensors[name := str(len(tensors))] = np.frombuffer(to_parquet(value), np.uint8)
+            return {"table": name}
     for kind, cls in _KINDS.items():
         if type(value) is cls:
             return {"kind": kind, "fields": _flatten(vars(value), tensors)}
     raise TypeError(f"cannot store a {type(value).__name__}")
 
 
-def _narrow(array: np.ndarray) -> np.ndarray:
-    """Downcast a long vector of small whole numbers. Of a constant one, keep a single value.
-
-    Most of a large dataset's bytes are such: token ids, counts, and the ones of a graph.
-    """
-    if array.ndim != 1 or len(array) < _FEWEST_TO_NARROW or array.dtype.kind not in "if":
-        return array
-    if not 0 <= (least := array.min()) <= (most := array.max()) < 2**31:  # also with a NaN
-        return array
-    kind = np.min_scalar_type(int(most))
-    if kind.itemsize >= array.itemsize:
-        return array
-    narrow = array.astype(kind)
-    if array.dtype.kind == "f" and not np.array_equal(narrow, array):
-        return array
-    return narrow[:1] if least == most else narrow
-
-
-def _array(node: Any, tensors: dict[str, np.ndarray]) -> np.ndarray:
-    if isinstance(node, str):
-        return tensors[node]
-    return np.broadcast_to(tensors[node["narrow"]], node["length"]).astype(node["type"])
-
-
-def _rebuild(node: Any, tensors: dict[str, np.ndarray]) -> Any:
+def _rebuild(node: Any, tensors: Tensors) -> Any:
     match node:
         case list():
             return [_rebuild(item, tensors) for item in node]
         case {"dict": items}:
             return {key: _rebuild(item, tensors) for key, item in items.items()}
         case {"array": name}:
-            return _array(name, tensors)
+            return unpack_array(name, tensors)
         case {"csr": names, "shape": shape}:
-            matrix = sparse.csr_array(tuple(_array(name, tensors) for name in names), tuple(shape))
+            matrix = sparse.csr_array(
+                tuple(unpack_array(name, tensors) for name in names), tuple(shape)
+            )
             matrix.check_format()
             return matrix
         case {"series": table}:
             return _rebuild(table, tensors).to_series()
         case {"table": name}:
-            return pl.read_parquet(tensors[name].tobytes())
+            return pl.read_parquet(tensors.pop(name).tobytes())
         case {"kind": kind, "fields": fields}:
             values = _rebuild(fields, tensors).items()
             return _KINDS[kind](**{_OLD_FIELDS[kind].get(name, name): v for name, v in values})

@@ -46,6 +46,17 @@ def test_long_rows_of_small_numbers_take_less_room_and_come_back_exactly(kind, l
         assert len(content) < {1: 500, 255: 70_500}[last]
 
 
+@pytest.mark.parametrize("kind", ["int64", "float32", "bool"])
+@pytest.mark.parametrize("shape", [(1_200_000,), (200_000, 6)])
+def test_repetitive_arrays_are_compressed_and_come_back_exactly(kind, shape, rng):
+    array = rng.choice([-0.0, 3, 300], shape).astype(kind)
+    back = decode(content := encode(array))
+    assert back.tobytes() == array.tobytes() and back.shape == shape and back.flags.writeable
+    assert len(content) < array.size
+    with pytest.raises(ValueError, match="not a riskweave artifact"):
+        decode(content.replace(b"\x28\xb5\x2f\xfd", b"torn"))
+
+
 def test_equal_tables_share_an_address_however_they_are_chunked(tmp_path):
     table, store = pl.DataFrame({"n": range(100)}), Store(str(tmp_path))
     assert store.put(table) == store.put(pl.concat([table[:30], table[30:]], rechunk=False))
