@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import threading
 import uuid
 from collections.abc import Callable, Iterator
@@ -9,7 +10,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from ..artifacts.outcomes import InputError, RiskweaveError
-from ..tasks.numerics.memory import PROMPT_RETURN
+from ..tasks.numerics.memory import HUGE_PAGES, PROMPT_RETURN
 from ..tasks.numerics.threads import count_cores
 from .child import Child, kill_group, tell, when_orphaned
 
@@ -51,7 +52,9 @@ class Cluster:
     def warm_up(self) -> None:
         with self._starting:
             if self._expected and not (self._address or self._child or self._error):
-                self._child = Child(__name__, _ONE_THREAD | PROMPT_RETURN)
+                self._child = Child(
+                    __name__, HUGE_PAGES | dict(os.environ) | _ONE_THREAD | PROMPT_RETURN
+                )
 
     def run[T](self, name: str, work: Callable[[], T], size: int) -> T:
         """Run `work`, whose stored inputs have `size` bytes, on a worker."""

@@ -2,8 +2,10 @@
 
 import ctypes
 
-PROMPT_RETURN = {"_RJEM_MALLOC_CONF": "dirty_decay_ms:0,muzzy_decay_ms:0"}
-"""An environment for Polars, which otherwise returns memory late, and in a forked worker never."""
+PROMPT_RETURN = {"_RJEM_MALLOC_CONF": "dirty_decay_ms:200,muzzy_decay_ms:0"}
+"""An environment in which Polars returns memory soon. At once would double its page faults."""
+HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+"""An environment in which glibc takes memory in fewer page faults. A process reads it at start."""
 
 
 def return_memory() -> None:
