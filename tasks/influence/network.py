@@ -59,8 +59,7 @@ def build_cascades(graphs: Graphs, params: CascadeParams) -> Noted[Cascades]:
             "under the linear threshold model a user's probabilities add up to at most 1: "
             "lower cascade.probability or leave it out"
         )
-    parts = chance.data, chance.indices.astype(np.int32), chance.indptr.astype(np.int32)
-    cascades = Cascades(sparse.csr_array(parts, chance.shape), params.model == "lt")
+    cascades = Cascades(chance, params.model == "lt")
     note = "influence along shared words, as in iRadical, shows who is typical, not who is read"
     mostly_words = list(graphs)[-1] == "words" and (first, *later)[-1].share > 0.5
     return Noted(cascades, [note] if mostly_words else [])

@@ -20,7 +20,8 @@ class Inward(NamedTuple):
     """`Cascades` for kernels. A user's row of `rows` is: first edge, end, and two float32 values.
 
     These are the jump's scale, 1 / log(1 - p) for their largest p, and that p if the others
-    differ, else 0. Kept together, they cost one cache miss.
+    differ, else 0. Kept together, they cost one cache miss. `scales` views the same rows as floats,
+    of which the last two count: an edge's offset is as wide as the matrix has it.
     """
 
     rows: np.ndarray
@@ -32,15 +33,15 @@ class Inward(NamedTuple):
 
 def turn_inward(cascades: Cascades) -> Inward:
     chance = cascades.chance
-    rows = np.zeros((chance.shape[0], 4), np.int32)
+    rows = np.zeros((chance.shape[0], 2 + 8 // chance.indptr.itemsize), chance.indptr.dtype)
     rows[:, 0], rows[:, 1], scales = chance.indptr[:-1], chance.indptr[1:], rows.view(np.float32)
     heeding = np.flatnonzero(np.diff(chance.indptr))
     most, least = (
         f.reduceat(chance.data, chance.indptr[heeding]) for f in (np.maximum, np.minimum)
     )
     with np.errstate(divide="ignore"):
-        scales[heeding, 2] = 1 / np.log1p(-np.clip(most, 1e-12, 1))
-    scales[heeding, 3] = np.where(least < most, most, 0)
+        scales[heeding, -2] = 1 / np.log1p(-np.clip(most, 1e-12, 1))
+    scales[heeding, -1] = np.where(least < most, most, 0)
     return Inward(rows, scales, chance.indices, chance.data, cascades.threshold)
 
 
@@ -57,7 +58,7 @@ def sample_sets(graph: Inward, roots: np.ndarray, seed: int) -> tuple[np.ndarray
 @kernel(inline="always")
 def next_live(graph: Inward, user: int, at: int, state: np.uint64) -> tuple[int, int, np.uint64]:
     """The first source from edge `at` on that reaches `user` (or -1), and where to go on."""
-    end, uneven = graph.rows[user, 1], graph.scales[user, 3]
+    end, uneven = graph.rows[user, 1], graph.scales[user, -1]
     while at < end:
         state, roll = draw(state)
         if graph.threshold:
@@ -68,7 +69,7 @@ def next_live(graph: Inward, user: int, at: int, state: np.uint64) -> tuple[int,
                     roll -= graph.chances[at]
                     at += 1
             return (graph.sources[at] if at < end else -1), end, state
-        at += int(min(np.log(np.float32(1 - roll)) * graph.scales[user, 2], end - at)) + 1
+        at += int(min(np.log(np.float32(1 - roll)) * graph.scales[user, -2], end - at)) + 1
         if at <= end:
             if uneven:
                 state, roll = draw(state)

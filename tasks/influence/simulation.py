@@ -28,8 +28,22 @@ class Spread(NamedTuple):
         return {name: self.mean, f"{name}_low": self.low, f"{name}_high": self.high}
 
 
+class Outward(NamedTuple):
+    """`Cascades` by sender, which several simulations may share."""
+
+    starts: np.ndarray
+    targets: np.ndarray
+    chances: np.ndarray
+    threshold: bool
+
+
+def turn_outward(cascades: Cascades) -> Outward:
+    outward = cascades.chance.T.tocsr()
+    return Outward(outward.indptr, outward.indices, outward.data, cascades.threshold)
+
+
 def simulate_spread(
-    cascades: Cascades,
+    cascades: Cascades | Outward,
     seeds: np.ndarray,
     runs: int,
     seed: int,
@@ -45,12 +59,11 @@ def simulate_spread(
     Each seed starts with its probability in `starting`. A `blocked` user passes nothing on.
     `effort` scales both `runs` and the bound on work.
     """
-    outward = cascades.chance.T.tocsr()
-    closed = np.zeros(cascades.users, np.bool_)
+    graph = turn_outward(cascades) if isinstance(cascades, Cascades) else cascades
+    closed = np.zeros(len(graph.starts) - 1, np.bool_)
     closed[[] if blocked is None else blocked] = True
     starting = np.ones(len(seeds)) if starting is None else starting.astype(float)
-    graph = outward.indptr, outward.indices, outward.data, cascades.threshold, closed
-    given = *graph, seeds.astype(np.int32), starting, together, seed
+    given = *graph, closed, seeds.astype(np.int32), starting, together, seed
 
     def between(first: int, last: int) -> np.ndarray:
         bounds = np.linspace(first, last, _PIECES + 1).astype(int)
@@ -97,14 +110,14 @@ def _run(
                 queue[tail], active[origin] = origin, True
                 tail += 1
             while head < tail:
-                start, end = np.uint32(starts[queue[head]]), np.uint32(starts[queue[head] + 1])
+                start, end = np.uint64(starts[queue[head]]), np.uint64(starts[queue[head] + 1])
                 head += 1
                 if tail - head > 8:
                     prefetch(starts, queue[head + 8])
                     soon = starts[queue[head + 4]]
                     prefetch(targets, soon)
                     prefetch(chances, soon)
-                work += int(end - start) + 1
+                work += np.int64(end - start) + 1
                 for at in range(start, end):
                     target, chance = np.uint32(targets[at]), chances[at]
                     state, roll = draw(state)

@@ -10,7 +10,7 @@ from ...artifacts.outcomes import InputError, Noted, Skip
 from ..caching import cached_task
 from ..ingest.users import positions
 from .blocking import choose_reviews
-from .simulation import simulate_spread
+from .simulation import simulate_spread, turn_outward
 
 _ALSO_REACH, _MOST_REACH_RUNS = 5000, 1000
 _REVIEW_EFFORT = 0.2  # since the spread is simulated anew at each of several ranks
@@ -99,10 +99,10 @@ def plan_reviews(
     rows, chances = sources["row"].to_numpy(), sources["chance"].to_numpy()
     starting = np.bincount(rows, chances, len(users))
     chosen = choose_reviews(cascades, starting, k, seed)
-    left = []
+    left, outward = [], turn_outward(cascades)
     for rank in sorted({min(r, len(chosen)) for r in (0, 1, 5, 10, 25, 100, len(chosen))}):
         spread = simulate_spread(
-            cascades, rows, runs, seed + 1, True, chances, chosen[:rank], _REVIEW_EFFORT
+            outward, rows, runs, seed + 1, True, chances, chosen[:rank], _REVIEW_EFFORT
         )
         left.append({"rank": rank} | {n: v[-1] for n, v in spread.columns("spread_left").items()})
     table = pl.DataFrame({"rank": np.arange(len(chosen)) + 1, "user_id": users.gather(chosen)})

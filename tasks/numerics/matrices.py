@@ -1,17 +1,48 @@
-"""Sparse building blocks that several subjects share."""
+"""Sparse building blocks that several subjects share.
+
+A user's index always fits 32 bits, but an entry's offset may not. SciPy stores both in one type,
+so a matrix is 32-bit up to 2^31 entries and 64-bit beyond. Only `from_rows` chooses between them.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
+
+from .kernels import kernel
+
+_BLOCK_ENTRIES = 1 << 20
+
+
+def from_rows(
+    values: np.ndarray, columns: np.ndarray, starts: np.ndarray, shape: tuple[int, int]
+) -> sparse.csr_array:
+    """Make a matrix from its parts, with the narrowest indices that hold all its entries."""
+    kind = sparse.get_index_dtype(maxval=max(len(values), *shape))
+    return sparse.csr_array((values, np.asarray(columns, kind), np.asarray(starts, kind)), shape)
+
+
+def split_rows(matrix: sparse.csr_array) -> Iterator[tuple[slice, sparse.csr_array]]:
+    """Cut a matrix into blocks of whole rows, so that arrays with a value per entry stay small."""
+    goals = np.arange(_BLOCK_ENTRIES, matrix.nnz, _BLOCK_ENTRIES, matrix.indptr.dtype)
+    cuts = np.unique([*np.searchsorted(matrix.indptr, goals).tolist(), matrix.shape[0]])
+    for first, last in pairwise([0, *cuts.tolist()]):
+        starts = matrix.indptr[first : last + 1]
+        entries, shape = slice(starts[0], starts[-1]), (last - first, matrix.shape[1])
+        parts = matrix.data[entries], matrix.indices[entries], starts - starts[0]
+        yield slice(first, last), from_rows(*parts, shape)
 
 
 def count_pairs(
     rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int], weights: np.ndarray | None = None
 ) -> sparse.csr_array:
     """How often (or with what total weight) each pair occurs. Pairs with a -1 are left out."""
-    known = (rows >= 0) & (columns >= 0)
-    values = np.ones(known.sum(), np.float32) if weights is None else weights[known]
-    pairs = rows[known].astype(np.int32), columns[known].astype(np.int32)
-    return sparse.csr_array((values.astype(np.float32), pairs), shape=shape)
+    values = np.ones(len(rows), np.float32) if weights is None else np.asarray(weights, np.float32)
+    rows, columns = np.asarray(rows, np.int32), np.asarray(columns, np.int32)
+    if not (known := (rows >= 0) & (columns >= 0)).all():
+        rows, columns, values = rows[known], columns[known], values[known]
+    return sparse.csr_array((values, (rows, columns)), shape=shape)
 
 
 def membership(group: np.ndarray, groups: int) -> sparse.csr_array:
@@ -36,7 +67,7 @@ def keep_rows(matrix: sparse.csr_array, kept: np.ndarray) -> sparse.csr_array:
     """The same shape, with every row that is not `kept` empty."""
     entries = np.repeat(kept, lengths := np.diff(matrix.indptr))
     starts = np.append(0, np.cumsum(lengths * kept))
-    return sparse.csr_array((matrix.data[entries], matrix.indices[entries], starts), matrix.shape)
+    return from_rows(matrix.data[entries], matrix.indices[entries], starts, matrix.shape)
 
 
 def reciprocal(values: np.ndarray) -> np.ndarray:
@@ -51,7 +82,14 @@ def unit_rows(values: np.ndarray) -> np.ndarray:
 
 
 def either_way(matrix: sparse.csr_array) -> sparse.csr_array:
-    """Make a matrix symmetric, with the larger weight of the two directions."""
+    """Make a matrix symmetric, with the larger weight of the two directions.
+
+    One that is so already is returned as it is.
+    """
+    if matrix.dtype == np.float32 and _is_symmetric(
+        *plain_parts(matrix), matrix.indptr.astype(np.int64)
+    ):
+        return matrix
     return matrix.maximum(matrix.T).tocsr()
 
 
@@ -81,3 +119,24 @@ def plain_parts(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.nd
         np.asarray(matrix.indices, np.int32),
         np.asarray(matrix.data, np.float32),
     )
+
+
+@kernel()
+def _is_symmetric(
+    starts: np.ndarray, columns: np.ndarray, values: np.ndarray, unmatched: np.ndarray
+) -> bool:
+    """Check for symmetry, with sorted rows and no stored zero. `unmatched` is a copy of `starts`.
+
+    Each entry from the diagonal on must be mirrored by the next unmatched one of its column's row.
+    """
+    for row in range(len(starts) - 1):
+        least = row
+        for at in range(unmatched[row], starts[row + 1]):
+            other = columns[at]
+            back = unmatched[other]
+            if other < least or back == starts[other + 1] or columns[back] != row:
+                return False
+            if values[back] != values[at] or values[at] == 0:
+                return False
+            unmatched[other], least = back + 1, other + 1
+    return True

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from .kernels import kernel
-from .matrices import plain_parts
+from .matrices import from_rows, plain_parts
 from .shuffling import shuffle_rows
 from .threads import map_threads
 
@@ -49,9 +49,7 @@ def strongest_products(
     )
     found = widths > 0
     indptr = np.concatenate([[0], np.cumsum(found.sum(axis=1))])
-    return sparse.csr_array(
-        (widths[found], chosen[found], indptr), (rows, columns)
-    ).sorted_indices()
+    return from_rows(widths[found], chosen[found], indptr, (rows, columns)).sorted_indices()
 
 
 def paired_products(matrix: sparse.csr_array, pairs: sparse.csr_array) -> np.ndarray:

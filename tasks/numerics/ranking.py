@@ -15,7 +15,7 @@ def top_entries(matrix: sparse.csr_array, count: int) -> tuple[np.ndarray, np.nd
 
     Of equal entries the one stored first wins: if columns are users, `shuffle_rows` first.
     """
-    best = _select(matrix.indptr, matrix.data.astype(np.float32), count)
+    best = _select(matrix.indptr, np.asarray(matrix.data, np.float32), count)
     at = best[best >= 0]
     return np.nonzero(best >= 0)[0], matrix.indices[at], matrix.data[at]
 

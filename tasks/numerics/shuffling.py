@@ -16,10 +16,11 @@ def largest_first(values: np.ndarray, seed: int) -> np.ndarray:
     return shuffled[np.argsort(-values[shuffled], kind="stable")]
 
 
-def shuffle_rows(matrix: sparse.csr_array, seed: int) -> sparse.csr_array:
+def shuffle_rows(matrix: sparse.csr_array, seed: int | np.random.Generator) -> sparse.csr_array:
     """The same matrix, with each row's entries stored in random order.
 
-    SciPy may sort them again in any operation, so pass the result straight to a kernel.
+    SciPy may sort them again in any operation, so pass the result straight to a kernel. Blocks of
+    rows that share a generator are shuffled as the whole would be.
     """
     starts, columns, values = plain_parts(matrix)
     columns, values = columns.copy(), values.copy()

@@ -17,5 +17,7 @@ def count_cores() -> int:
 
 
 def map_threads[T, R](function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    if len(items := list(items)) < 2:
+        return list(map(function, items))
     with ThreadPoolExecutor(min(count_cores(), MOST_THREADS)) as pool:
         return list(pool.map(function, items))
