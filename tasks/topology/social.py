@@ -6,8 +6,8 @@ from scipy import sparse
 
 from ...artifacts.data import Graph, Scan
 from ..caching import cached_task
-from ..ingest.users import positions
 from ..numerics.matrices import binary, count_pairs, either_way
+from .lookup import find_users
 
 
 @cached_task
@@ -32,9 +32,6 @@ def weigh_ties(directed: sparse.csr_array, weighted: bool) -> sparse.csr_array:
 @cached_task
 def count_edges(edges: Scan, users: pl.Series) -> sparse.csr_array:
     """Make the adjacency matrix, sources x targets. Repeated edges' weights add up."""
-
-    def read(column: str) -> pl.Series:
-        return edges.lazy().select(column).collect().to_series()
-
-    source, target = (positions(read(end), users) for end in ("source", "target"))
-    return count_pairs(source, target, (len(users), len(users)), read("weight").to_numpy())
+    source, target = (find_users(edges, end, users) for end in ("source", "target"))
+    weight = edges.lazy().select(pl.col("weight").cast(pl.Float32)).collect().to_series().to_numpy()
+    return count_pairs(source, target, (len(users), len(users)), weight)
