@@ -163,11 +163,19 @@ def _surprise(expected: np.ndarray) -> np.ndarray:
     return -np.log(-np.expm1(-expected))
 
 
+@kernel()
 def _count_own(user: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     """For each action, the number of its author's actions in its block."""
-    block = np.repeat(np.arange(len(bounds) - 1, dtype=np.int32), np.diff(bounds))
-    table = pl.DataFrame({"user": user, "block": block})
-    return table.select(pl.len().over("user", "block")).to_series().to_numpy()
+    own, count = np.empty(len(user), np.int32), np.zeros(user.max() + 1, np.int32)
+    for block in range(len(bounds) - 1):
+        authors = user[bounds[block] : bounds[block + 1]]
+        for author in authors:
+            count[author] += 1
+        for at, author in enumerate(authors):
+            own[bounds[block] + at] = count[author]
+        for author in authors:
+            count[author] = 0
+    return own
 
 
 def _cut_blocks(time: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...artifacts.outcomes import InputError
+from ..numerics.kernels import kernel
 from .shares import Actions, Shares
 
 MOST_EXACT_MATCHES = 20_000_000
@@ -33,45 +34,30 @@ class Matches:
 
 def match_shares(shares: Shares, actions: Actions, window: int, exact: bool) -> Matches:
     """Unless `exact`, a share in a large crowd is paired only with those nearest in time."""
-    gaps = np.diff(actions.time[shares.action], prepend=0)
-    starts = (gaps > window) | (np.diff(shares.thing, prepend=-1) != 0)
-    # With every longer gap shortened to just over the window, one search serves all things.
-    clock, at = np.where(starts, window + 1, gaps).cumsum(), np.arange(len(gaps))
-    end = np.searchsorted(clock, clock + window, "right")
-    later, others = end - at - 1, end - np.searchsorted(clock, clock - window) - 1
+    later, others, occasion = _count_near(shares.thing, actions.time[shares.action], window)
     if exact:
         refuse_too_many(int(later.sum()), shares.kind)
     else:
         later = np.minimum(later, _most_partners(later))
-    first = np.repeat(at.astype(np.int32), later)
-    second = (first + 1 + np.arange(len(first)) - np.repeat(later.cumsum() - later, later)).astype(
-        np.int32
-    )
-    thing, others = shares.thing[first], others.astype(np.int32)
-    stock = find_stock(shares, actions, others)
+    first, second = _list_partners(later)
+    thing, stock = shares.thing[first], find_stock(shares, others)
     return Matches(
         shares.kind,
         shares.action[first],
         shares.action[second],
         (thing, thing),
-        starts.cumsum(dtype=np.int32)[first],
+        occasion[first],
         np.maximum(others[first], others[second]),
-        count_sharers(shares, actions)[first],
+        shares.sharers[thing],
         stock[first] | stock[second],
     )
 
 
-def find_stock(shares: Shares, actions: Actions, others: np.ndarray | int) -> np.ndarray:
+def find_stock(shares: Shares, others: np.ndarray | int) -> np.ndarray:
     """A text or hashtag is everyday if those who use it now are few among all who ever do."""
     if shares.kind not in ("text", "hashtags"):
         return shares.trivial
-    return shares.trivial | (count_sharers(shares, actions) >= _STOCK_RATIO * (others + 1))
-
-
-def count_sharers(shares: Shares, actions: Actions) -> np.ndarray:
-    """For each share, the number of accounts that ever share its thing."""
-    uses = np.sort(shares.thing.astype(np.int64) << 32 | actions.user[shares.action])
-    return np.bincount(uses[np.diff(uses, prepend=-1) != 0] >> 32).astype(np.int32)[shares.thing]
+    return shares.trivial | ((shares.sharers // _STOCK_RATIO)[shares.thing] > others)
 
 
 def refuse_too_many(matches: int, kind: str) -> None:
@@ -86,3 +72,27 @@ def _most_partners(later: np.ndarray) -> int:
     """The highest limit per share that keeps the pairs within the budget."""
     beyond = len(later) - np.bincount(later).cumsum()
     return max(int(np.searchsorted(beyond.cumsum(), _BUDGET, "right")), _FEWEST_PARTNERS)
+
+
+@kernel()
+def _count_near(thing: np.ndarray, time: np.ndarray, window: int) -> np.ndarray:
+    """Three rows: each share's later ones within the window, all its others there, its burst."""
+    counts, start, end, burst = np.empty((3, len(thing)), np.int32), 0, 0, 0
+    for at in range(len(thing)):
+        while thing[start] != thing[at] or time[at] - time[start] > window:
+            start += 1
+        while end < len(thing) and thing[end] == thing[at] and time[end] - time[at] <= window:
+            end += 1
+        burst += start == at
+        counts[0, at], counts[1, at], counts[2, at] = end - at - 1, end - start - 1, burst
+    return counts
+
+
+@kernel()
+def _list_partners(later: np.ndarray) -> np.ndarray:
+    """Two rows, which pair each share with that many after it."""
+    pairs, count = np.empty((2, later.sum()), np.int32), 0
+    for at in range(len(later)):
+        for other in range(at + 1, at + 1 + later[at]):
+            pairs[0, count], pairs[1, count], count = at, other, count + 1
+    return pairs

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -14,7 +15,15 @@ from .chance import FAMILIES, Test, pack_pairs
 from .joiners import add_joiners
 from .matches import Matches, match_shares
 from .params import CoordinationParams
-from .shares import Actions, list_actions, list_shares
+from .shares import (
+    Actions,
+    Shares,
+    find_borrowed,
+    list_actions,
+    share_objects,
+    share_references,
+    share_words,
+)
 from .similar import match_similar
 from .times import find_coarse_unit
 
@@ -46,17 +55,21 @@ def find_unexplained_pairs(
 
     The last two name users, posts and interactions by their rows.
     """
+    tokens = tokens and replace(tokens, authors=tokens.authors.clear())  # to free their memory
     actions = list_actions(_lazy(posts), _lazy(interactions), users)
-    families, test = defaultdict[str, list[Matches]](list), Test(actions, params.microseconds, seed)
+    families = defaultdict[str, list[Matches]](list)
     for matches in _match(actions, _lazy(posts), tokens, _lazy(interactions), params, exact=False):
         families[FAMILIES.get(matches.kind, matches.kind)].append(matches)
+    del tokens
+    test = Test(actions, params.microseconds, seed)
+    too_coarse = find_coarse_unit(actions.time, params.window)
     counts, strengths, shown = [], [], []
     for name, family in families.items():
         occasions = _number_occasions(family, actions, _lazy(posts))
         pairs = test.find_pairs(
             test.gather(family, np.concatenate(occasions)), params.false_discovery_rate
         )
-        if find_coarse_unit(actions.time, params.window):
+        if too_coarse:
             pairs = pairs.clear()
         if name == "text":
             pairs = pl.concat([pairs, add_joiners(pairs, family, occasions, actions)])
@@ -92,10 +105,20 @@ def _match(
     params: CoordinationParams,
     exact: bool,
 ) -> Iterator[Matches]:
-    for shares in list_shares(actions, posts, tokens, interactions):
-        yield match_shares(shares, actions, params.microseconds, exact)
-        if shares.kind == "text" and tokens is not None and posts is not None:
-            yield match_similar(tokens, posts, shares, actions, params, exact)
+    def match(shares: Shares) -> Matches:
+        return match_shares(shares, actions, params.microseconds, exact)
+
+    if interactions is not None:
+        yield match(share_objects(actions, interactions))
+    if posts is None:
+        return
+    borrowed = find_borrowed(posts)
+    yield from map(match, share_references(actions, posts, borrowed))
+    if tokens is not None:
+        texts, hashtags = share_words(actions, tokens, borrowed)
+        yield match(texts)
+        yield match_similar(tokens, borrowed, texts, actions, params, exact)
+        yield match(hashtags)
 
 
 def _number_occasions(

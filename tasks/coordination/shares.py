@@ -10,9 +10,9 @@ from ...artifacts.data import Tokens
 from ...artifacts.outcomes import Skip
 from ..ingest.links import find_links
 from ..ingest.privacy import REPOST
-from ..ingest.users import positions
 from ..numerics.kernels import kernel
 from ..text.grams import hash_names
+from ..topology.lookup import find_users
 
 NO_TIMES = "no post or interaction has a time"
 _FEWEST_WORDS = 4
@@ -30,9 +30,11 @@ class Actions:
 
     def of_rows(self, rows: np.ndarray, table: str) -> np.ndarray:
         """The action of each of a table's `rows`, or -1."""
+        if not len(rows):
+            return np.empty(0, np.int32)
         own = self.post if table == "posts" else self.interaction
-        action = np.full(max(own.max(), rows.max(initial=0)) + 2, -1, np.int32)
-        action[own] = np.arange(len(own))
+        action = np.full(max(own.max(), rows.max()) + 2, -1, np.int32)
+        action[own] = np.arange(len(own), dtype=np.int32)
         return action[rows]
 
 
@@ -44,93 +46,120 @@ class Shares:
     action: np.ndarray
     thing: np.ndarray
     trivial: np.ndarray
+    sharers: np.ndarray
+    """For each thing, the number of accounts that ever share it."""
+
+
+@dataclass(frozen=True)
+class Borrowed:
+    """For each post, whether it is a repost, and whether it names someone else as its author."""
+
+    repost: np.ndarray
+    quotation: np.ndarray
 
 
 def list_actions(
     posts: pl.LazyFrame | None, interactions: pl.LazyFrame | None, users: pl.Series
 ) -> Actions:
     """A row with coordinates counts as a location only, so that no pair says who was where."""
-    time, none = pl.col("created_at").dt.epoch("us"), pl.lit(-1, pl.Int32)
-    row, tables = pl.int_range(pl.len(), dtype=pl.Int32), []
-    if posts is not None:
-        tables.append(posts.select("user_id", time, post=row, interaction=none))
-    if interactions is not None:
-        tables.append(
-            interactions.select(
-                "user_id", pl.when(pl.col("lat").is_null()).then(time), post=none, interaction=row
-            )
-        )
-    if not tables or (rows := pl.concat(tables).drop_nulls().collect()).is_empty():
+    time, tables, times = pl.col("created_at").dt.epoch("us"), [], []
+    for table, kept in ((posts, pl.lit(True)), (interactions, pl.col("lat").is_null())):
+        if table is not None:
+            tables.append(table)
+            times.append(table.select(time=pl.when(kept).then(time)).collect().to_series())
+    if not (count := sum(column.count() for column in times)):
         raise Skip(NO_TIMES)
-    order = rows.select(pl.arg_sort_by("created_at", maintain_order=True)).to_series().to_numpy()
-    columns = (rows[name].to_numpy()[order] for name in ("created_at", "post", "interaction"))
-    return Actions(positions(rows["user_id"], users)[order], *columns)
-
-
-def list_shares(
-    actions: Actions,
-    posts: pl.LazyFrame | None,
-    tokens: Tokens | None,
-    interactions: pl.LazyFrame | None,
-) -> Iterator[Shares]:
-    """A repost counts only as that: its words and links are someone else's."""
-
-    def shares(kind: str, things: pl.DataFrame, table: str = "posts") -> Shares:
-        rows = things.select(
-            action=actions.of_rows(things["row"].to_numpy(), table),
-            thing=pl.col("thing").hash(),
-            trivial=pl.col("trivial") if "trivial" in things.columns else False,
-        )
-        rows = (
-            rows.filter(pl.col("action") >= 0)
-            .filter(pl.col("thing").is_duplicated())
-            .sort("thing", "action")
-        )
-        return Shares(kind, *(c.to_numpy() for c in rows.with_columns(pl.col("thing").rle_id())))
-
-    def column(table: pl.LazyFrame, thing: pl.Expr) -> pl.DataFrame:
-        return table.select(thing=thing).with_row_index("row").drop_nulls().collect()
-
-    if interactions is not None:
-        yield shares("object", column(interactions, pl.col("object_id")), "interactions")
-    if posts is None:
-        return
-    named, text = (
-        pl.col("repost_of") if "repost_of" in posts.collect_schema() else pl.lit(None),
-        pl.col("text"),
+    both, first_interaction = pl.concat(times, rechunk=True), len(times[0]) * (posts is not None)
+    order = both.to_frame().select(pl.arg_sort_by("time", nulls_last=True, maintain_order=True))
+    row = order.to_series().head(count).cast(pl.Int32).to_numpy()
+    return Actions(
+        np.concatenate([find_users(table, "user_id", users) for table in tables])[row],
+        both.gather(row).to_numpy(writable=True),
+        np.where(row < first_interaction, row, -1),
+        np.maximum(row - first_interaction, -1),
     )
-    links = ["links"] * ("links" in posts.collect_schema())  # pseudonymised text has lost its own
+
+
+def find_borrowed(posts: pl.LazyFrame) -> Borrowed:
+    named = [pl.col("repost_of").is_not_null()] * ("repost_of" in posts.collect_schema())
+    marks = posts.select(
+        repost=pl.any_horizontal(pl.col("text").str.contains(REPOST), *named),
+        quotation=pl.col("text").str.contains(_QUOTATION),
+    )
+    return Borrowed(*(column.to_numpy() for column in marks.collect()))
+
+
+def share_objects(actions: Actions, interactions: pl.LazyFrame) -> Shares:
+    things = _read_things(interactions, pl.col("object_id"))
+    return _group_shares("object", things, actions, "interactions")
+
+
+def share_references(actions: Actions, posts: pl.LazyFrame, borrowed: Borrowed) -> Iterator[Shares]:
+    """Yield the reposts, replies and links. A repost's own links are someone else's."""
+    schema, text = posts.collect_schema(), pl.col("text")
+    named = pl.col("repost_of") if "repost_of" in schema else pl.lit(None)
+    links = ["links"] * ("links" in schema)  # pseudonymised text has lost its own
     quoted = pl.when(text.str.contains(REPOST + r"\S+\s+\S")).then(
         pl.concat_str(text.str.strip_chars(), *links, ignore_nulls=True)
     )
-    own = pl.lit(pl.Series(~find_reposts(posts))).gather("row")
-    yield shares("repost", column(posts, pl.coalesce(named, quoted)))
-    yield shares("reply", column(posts, pl.col("reply_to")).filter(own))
-    yield shares("link", find_links(posts).rename({"link": "thing"}).filter(own))
-    if tokens is not None:
-        is_tag = tokens.words.str.starts_with("#").to_numpy()
-        texts, tags = _hash_posts(hash_names(tokens.words), is_tag, tokens.ids, tokens.offsets)
-        length = np.diff(tokens.offsets)
-        table = pl.DataFrame(
-            {"thing": texts, "trivial": (length < _FEWEST_WORDS) | find_quotations(posts)}
-        ).with_row_index("row")
-        yield shares("text", table.filter(own, pl.Series(length > 0)))
-        yield shares("hashtags", table.select("row", thing=tags).filter(own, pl.col("thing") != 0))
+    reposts = posts if borrowed.repost.any() else posts.head(0)
+    yield _group_shares("repost", _read_things(reposts, pl.coalesce(named, quoted)), actions)
+    own = pl.lit(pl.Series(~borrowed.repost)).gather("row")
+    yield _group_shares("reply", _read_things(posts, pl.col("reply_to")).filter(own), actions)
+    linked = find_links(posts).select("row", thing=pl.col("link").hash())
+    yield _group_shares("link", linked.filter(own), actions)
 
 
-def find_reposts(posts: pl.LazyFrame) -> np.ndarray:
-    named = [pl.col("repost_of").is_not_null()] * ("repost_of" in posts.collect_schema())
-    return (
-        posts.select(pl.any_horizontal(pl.col("text").str.contains(REPOST), *named))
-        .collect()
-        .to_series()
-        .to_numpy()
-    )
+def share_words(actions: Actions, tokens: Tokens, borrowed: Borrowed) -> list[Shares]:
+    """List the texts and the sets of hashtags. A repost's are someone else's."""
+    is_tag = tokens.words.str.starts_with("#").to_numpy()
+    texts, tags = _hash_posts(hash_names(tokens.words), is_tag, tokens.ids, tokens.offsets)
+    length = np.diff(tokens.offsets).astype(np.int32)
+
+    def things(codes: np.ndarray, kept: np.ndarray, **more: np.ndarray) -> pl.DataFrame:
+        table = pl.DataFrame({"thing": codes, **more}).with_row_index("row")
+        return table.filter(kept & ~borrowed.repost).with_columns(pl.col("thing").hash())
+
+    tagged = things(tags, tags != 0)
+    worded = things(texts, length > 0, trivial=(length < _FEWEST_WORDS) | borrowed.quotation)
+    del texts, tags, length
+    return [_group_shares("text", worded, actions), _group_shares("hashtags", tagged, actions)]
 
 
-def find_quotations(posts: pl.LazyFrame) -> np.ndarray:
-    """The posts that name someone else as the author of their words."""
-    return posts.select(pl.col("text").str.contains(_QUOTATION)).collect().to_series().to_numpy()
+def _read_things(table: pl.LazyFrame, thing: pl.Expr) -> pl.DataFrame:
+    rows = table.select(thing=thing).with_row_index("row").drop_nulls()
+    return rows.with_columns(pl.col("thing").hash()).collect()
+
+
+def _group_shares(
+    kind: str, things: pl.DataFrame, actions: Actions, table: str = "posts"
+) -> Shares:
+    """Keep the things that several actions share. `things` has a `row` and a hash, `thing`."""
+    action = actions.of_rows(things["row"].to_numpy(), table)
+    things = things.drop("row").with_columns(action=action).filter(action >= 0).sort("thing")
+    thing = pl.col("thing")
+    things = things.filter((thing == thing.shift(1)) | (thing == thing.shift(-1)))
+    things = things.with_columns(thing.rle_id().cast(pl.Int32))
+    number, action = things["thing"].to_numpy(writable=True), things["action"].to_numpy()
+    # An action and its mark fit into 32 bits, and so are sorted as one number.
+    marked = action.astype(np.uint32) << 1
+    if "trivial" in things.columns:
+        marked |= things["trivial"].to_numpy()
+    marked = _sort_within(number, marked)
+    user = _sort_within(number, actions.user[action])
+    new = np.ones(len(number), bool)
+    new[1:] = (number[1:] != number[:-1]) | (user[1:] != user[:-1])
+    sharers = np.bincount(number[new]).astype(np.int32)
+    return Shares(kind, (marked >> 1).view(np.int32), number, (marked & 1).astype(bool), sharers)
+
+
+def _sort_within(group: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Sort 32-bit `values` within each run of the rising `group`."""
+    packed = group.astype(np.int64)
+    packed <<= 32
+    packed |= values
+    packed.sort()
+    return packed.astype(values.dtype)
 
 
 @kernel()

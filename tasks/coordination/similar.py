@@ -5,21 +5,22 @@ few. So a post is compared only with the recent ones that have one of those.
 """
 
 import numpy as np
-import polars as pl
 
 from ...artifacts.data import Tokens
 from ..numerics.kernels import kernel
-from .matches import MOST_EXACT_MATCHES, Matches, count_sharers, find_stock, refuse_too_many
+from ..numerics.neighbour_sums import AHEAD, prefetch
+from .matches import MOST_EXACT_MATCHES, Matches, find_stock, refuse_too_many
 from .params import CoordinationParams
-from .shares import Actions, Shares, find_quotations, find_reposts
+from .shares import Actions, Borrowed, Shares
 
 FEWEST_WORDS = 5
 _COMPARED_PER_MATCH, _BUDGET, _FEWEST_COMPARED = 20, 20_000_000, 4
+_BLOCK = 50_000
 
 
 def match_similar(
     tokens: Tokens,
-    posts: pl.LazyFrame,
+    borrowed: Borrowed,
     texts: Shares,
     actions: Actions,
     params: CoordinationParams,
@@ -32,22 +33,22 @@ def match_similar(
         np.zeros(count, bool),
     )
     text[texts.action] = texts.thing
-    stock[texts.action] = find_stock(texts, actions, 2)
+    stock[texts.action] = find_stock(texts, 2)
     sharers = np.ones(count, np.int32)
-    sharers[texts.action] = count_sharers(texts, actions)
+    sharers[texts.action] = texts.sharers[texts.thing]
     rank = np.argsort(np.argsort(tokens.uses(), kind="stable")).astype(np.int32)
-    post = np.where((actions.post >= 0) & ~find_reposts(posts)[actions.post], actions.post, -1)
-    stock |= find_quotations(posts)[post]
-    words, bounds = _sort_words(rank, tokens.ids, tokens.offsets, post)
+    post = np.where((actions.post >= 0) & ~borrowed.repost[actions.post], actions.post, -1)
+    stock |= borrowed.quotation[post]
     depth = count if exact else max(_BUDGET // count, _FEWEST_COMPARED)
     steps = _COMPARED_PER_MATCH * MOST_EXACT_MATCHES if exact else 2**62
     most = MOST_EXACT_MATCHES + 1 if exact else _BUDGET // 2
-    search = words, bounds, len(rank), actions.time, text, params.microseconds, params.similarity
-    while (found := _find_similar(*search, depth, steps, most)).shape[1] == most:
+    search = tokens, rank, post, actions.time, text, params
+    while (found := _search(*search, depth, steps, most)).shape[1] == most:
         refuse_too_many(most * exact, "similar")
         depth //= 4
     first, second = found
-    others = np.bincount(found.ravel(), minlength=count)
+    others = np.zeros(count, np.int32)
+    np.add.at(others, found.ravel(), np.int32(1))
     crowd = np.maximum(others[first], others[second])
     return Matches(
         "similar",
@@ -61,18 +62,51 @@ def match_similar(
     )
 
 
+def _search(
+    tokens: Tokens,
+    rank: np.ndarray,
+    post: np.ndarray,
+    time: np.ndarray,
+    text: np.ndarray,
+    params: CoordinationParams,
+    depth: int,
+    steps: int,
+    most: int,
+) -> np.ndarray:
+    """Pairs of actions, as two rows. It gives up with `most` of them, or after `steps`.
+
+    Actions are taken in blocks, each after the earlier ones that lie within its first's window.
+    """
+    found, count, done = np.empty((2, most), np.int32), 0, 0
+    rules = len(rank), params.microseconds, params.similarity, depth
+    while done < len(time) and count < most:
+        start = int(np.searchsorted(time, time[done] - params.microseconds))
+        rows, before = slice(start, done + max(_BLOCK, len(rank), 4 * (done - start))), count
+        words = _sort_words(rank, tokens.ids, tokens.offsets, post[rows])
+        block = *words, time[rows], text[rows], done - start
+        count, steps = _find_similar(*block, *rules, steps, found, count)
+        found[:, before:count] += start
+        done = rows.stop
+    return found[:, :count]
+
+
 @kernel()
 def _sort_words(
     rank: np.ndarray, ids: np.ndarray, offsets: np.ndarray, post: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each action's distinct words by `rank`, or none if they are too few."""
-    words, bounds = np.empty(len(ids), np.int32), np.zeros(len(post) + 1, np.int64)
+    spans, length = np.zeros((len(post) + AHEAD, 2), np.int64), 0
+    for action, row in enumerate(post):
+        if row >= 0:
+            spans[action, 0], spans[action, 1] = offsets[row], offsets[row + 1]
+            length += offsets[row + 1] - offsets[row]
+    words, bounds = np.empty(length, np.int32), np.zeros(len(post) + 1, np.int64)
     last = np.full(len(rank), -1)
     for action in range(len(post)):
+        prefetch(ids, spans[action + AHEAD, 0])
+        prefetch(ids, spans[action + AHEAD, 1])
         start = end = bounds[action]
-        for at in range(
-            offsets[post[action]], offsets[post[action] + 1] if post[action] >= 0 else 0
-        ):
+        for at in range(spans[action, 0], spans[action, 1]):
             if last[ids[at]] != action:
                 last[ids[at]], place = action, end
                 while place > start and words[place - 1] > rank[ids[at]]:
@@ -87,20 +121,21 @@ def _sort_words(
 def _find_similar(
     words: np.ndarray,
     bounds: np.ndarray,
-    vocabulary: int,
     time: np.ndarray,
     text: np.ndarray,
+    first: int,
+    vocabulary: int,
     window: int,
     least: float,
     depth: int,
     steps: int,
-    most: int,
-) -> np.ndarray:
-    """Pairs of actions, as two rows. It gives up with `most` of them, or after `steps`.
+    found: np.ndarray,
+    count: int,
+) -> tuple[int, int]:
+    """Add to the `count` pairs `found` those that end from `first` on. Gives count and steps left.
 
     For each of its first words, an action looks at the last `depth` others with that word.
     """
-    found, count = np.empty((2, most), np.int32), 0
     newest, older = np.full(vocabulary, -1), np.empty(bounds[-1], np.int64)
     owner, compared = np.empty(bounds[-1], np.int32), np.full(len(time), -1)
     held, entries = np.full(vocabulary, -1), 0
@@ -110,7 +145,7 @@ def _find_similar(
             held[words[at]] = action
         for at in range(start, start + min(size - int(np.ceil(least * size - 1e-9)) + 1, size)):
             entry = newest[words[at]]
-            for _ in range(depth):
+            for _ in range(depth if action >= first else 0):
                 if entry < 0 or time[action] - time[owner[entry]] > window:
                     break
                 other, entry, steps = owner[entry], older[entry], steps - 1
@@ -120,8 +155,8 @@ def _find_similar(
                         shared += held[words[place]] == action
                     if shared >= least * (size + bounds[other + 1] - bounds[other] - shared) - 1e-9:
                         found[0, count], found[1, count], count = other, action, count + 1
-                if count == most or steps < 0:
-                    return found
+                if count == found.shape[1] or steps < 0:
+                    return found.shape[1], steps
             older[entries], owner[entries] = newest[words[at]], action
             newest[words[at]], entries = entries, entries + 1
-    return found[:, :count]
+    return count, steps
