@@ -5,7 +5,7 @@ import polars as pl
 
 from ...artifacts.data import UNKNOWN, Folds, FusedScores, Graph, ViewScores
 from ..caching import cached_task
-from ..numerics.matrices import with_values
+from ..numerics.matrices import entry_rows, split_rows, with_values
 from ..numerics.ranking import top_entries
 from ..numerics.shuffling import shuffle_rows
 from .decision import name_labels
@@ -28,26 +28,27 @@ def explain_neighbours(
     A neighbour speaks by their label if the model could see it, or else by the first of the
     views in `own` that covers them.
     """
-    graph, unknown = social.weights, np.full(len(users), UNKNOWN, np.int8)
-    degree = np.diff(graph.indptr)
+    unknown = np.full(len(users), UNKNOWN, np.int8)
     label, fold = (folds.label, folds.fold) if folds else (unknown, unknown)
     score = np.full(len(users), np.nan, np.float32)
     for view in own.values():
         score = np.where(np.isnan(score), view.outputs[:, 0], score)
-    visible = np.where(
-        np.repeat(fold, degree) == fold[graph.indices], UNKNOWN, label[graph.indices]
-    )
-    signal = np.where(visible == UNKNOWN, score[graph.indices], visible)
     typical = fused.risk.mean()
-    support = np.nan_to_num(signal - np.float32(typical)) * np.repeat(
-        np.sign(fused.risk - typical), degree
-    )
+    # What each says when their label is seen, and when it is hidden.
+    says = np.column_stack([np.where(label == UNKNOWN, score, label), score])
+    says = np.nan_to_num(says - np.float32(typical))
     # Of two who say the same, the one with fewer ties says more.
-    user, other, _ = top_entries(
-        shuffle_rows(with_values(graph, support * (1 + 0.01 / degree[graph.indices])), seed),
-        _NEIGHBOURS,
-    )
-    seen = name_labels(np.where(fold[user] == fold[other], UNKNOWN, label[other]))
-    entries = {"user_id": users.gather(other), "known_label": seen, "score": score[other]}
-    found = collect_by_row(user, pl.DataFrame(entries, nan_to_null=True).to_struct("neighbours"))
-    return found.select("neighbours", user_id=users.gather(found["row"]))
+    says *= 1 + 0.01 / np.diff(social.weights.indptr).clip(1)[:, None]
+    side, rng, found = np.sign(fused.risk - typical), np.random.default_rng(seed), []
+    for rows, graph in split_rows(social.weights):
+        own = entry_rows(graph)
+        hidden = fold[rows].take(own) == fold.take(graph.indices)
+        support = says.take(2 * graph.indices.astype(np.intp) + hidden) * side[rows].take(own)
+        user, other, _ = top_entries(shuffle_rows(with_values(graph, support), rng), _NEIGHBOURS)
+        user += rows.start
+        seen = name_labels(np.where(fold[user] == fold[other], UNKNOWN, label[other]))
+        entries = {"user_id": users.gather(other), "known_label": seen, "score": score[other]}
+        named = pl.DataFrame(entries, nan_to_null=True).to_struct("neighbours")
+        found.append(collect_by_row(user, named))
+    table = pl.concat(found)
+    return table.select("neighbours", user_id=users.gather(table["row"]))

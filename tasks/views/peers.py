@@ -5,13 +5,15 @@ a saved model leaves them out.
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from scipy import sparse
 from scipy.special import expit
 
-from ...artifacts.data import UNKNOWN, Graph, Scan
+from ...artifacts.data import RISKY, SAFE, Graph, Scan
+from ...artifacts.models import Linear
 from ...artifacts.outcomes import Skip
 from ..caching import cached_task
 from ..ingest.users import positions
@@ -26,27 +28,59 @@ from .classifier import Classifier, Unfitted, unfitted
 
 _PSEUDOCOUNT = 2.0
 _PENALTY = 10.0
+_BLOCK = 32_768
+
+
+class Fitted(NamedTuple):
+    """A regression, and the labels that it may read, their mean and their pooled votes."""
+
+    linear: Linear
+    labels: np.ndarray
+    mean: float
+    pooled: list[np.ndarray]
 
 
 class NeighbourLabels(Classifier):
-    """Logistic regression on sums of the labels nearby. The model is every user's score."""
+    """Logistic regression on sums of the labels nearby, which are taken only for those scored."""
 
-    def sums(self, votes: np.ndarray) -> Iterator[np.ndarray]:
-        """`votes` (users x 2) summed over each sort of peer, an ordinary peer weighing 1."""
+    def pool(self, votes: np.ndarray) -> list[np.ndarray]:
+        """Take those sums of `votes` (users x 2) that many users share."""
         raise NotImplementedError
 
-    def fit(self, rows: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        known = labels != UNKNOWN
-        votes = np.column_stack([(labels - labels[rows].mean()) * known, known]).astype(np.float32)
+    def sums(
+        self, votes: np.ndarray, pooled: list[np.ndarray], rows: np.ndarray
+    ) -> Iterator[np.ndarray]:
+        """Sum `votes` over each sort of peer of `rows`, an ordinary peer weighing 1."""
+        raise NotImplementedError
+
+    def fit(self, rows: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> Fitted:
+        votes = _cast_votes(labels, mean := labels[rows].mean())
+        x = self._describe(votes, pooled := self.pool(votes), rows)
+        return Fitted(fit_linear(x, labels[rows], _PENALTY), labels, mean, pooled)
+
+    def predict(self, model: Fitted, rows: np.ndarray) -> np.ndarray:
+        votes = _cast_votes(model.labels, model.mean)
+        blocks = (
+            self._describe(votes, model.pooled, rows[at : at + _BLOCK])
+            for at in range(0, len(rows), _BLOCK)
+        )
+        return expit(np.concatenate([apply_linear(model.linear, x) for x in blocks]))
+
+    def _describe(
+        self, votes: np.ndarray, pooled: list[np.ndarray], rows: np.ndarray
+    ) -> np.ndarray:
         columns = []
-        for excess, voters in (total.T for total in self.sums(votes)):
+        for excess, voters in (total.T for total in self.sums(votes, pooled, rows)):
             voters = np.maximum(voters, 0) + _PSEUDOCOUNT
             columns += [excess / voters, excess / np.sqrt(voters)]
-        x = np.column_stack(columns)
-        return expit(apply_linear(fit_linear(x[rows], labels[rows], _PENALTY), x))
+        return np.column_stack(columns)
 
-    def predict(self, model: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        return model[rows]
+
+def _cast_votes(labels: np.ndarray, mean: float) -> np.ndarray:
+    """For each user: their label's excess over the mean, and whether they have one."""
+    votes = np.zeros((3, 2), np.float32)
+    votes[[SAFE, RISKY]] = [[SAFE - mean, 1], [RISKY - mean, 1]]
+    return votes.take(labels, axis=0)  # UNKNOWN is the last row
 
 
 class PeerClassifier(NeighbourLabels):
@@ -56,27 +90,37 @@ class PeerClassifier(NeighbourLabels):
         threads: sparse.csr_array | None,
         rings: sparse.csr_array | None = None,
     ) -> None:
-        self.direct = [binary(channel) for channel in (channels or {}).values()]
-        shared = [groups for groups in (threads, rings) if groups is not None]
+        self.channels = channels or {}
+        # Each holds users x groups, then groups x users.
+        shared = [(groups, groups.T.tocsr()) for groups in (threads, rings) if groups is not None]
         if channels:
             # Two users with a neighbour in common are like two users in one thread.
-            shared.append(graph := channels["any"])
-            closeness = reciprocal(np.diff(graph.indptr))[graph.indices]
-            self.direct.append(with_values(graph, closeness / closeness.mean()))
+            shared.append((graph := channels["any"], graph))
+            self.closeness = reciprocal(np.diff(graph.indptr))
+            self.closeness /= self.closeness[graph.indices].mean()
         if not shared:
             raise Skip("the dataset has no edges and no threads")
-        self.present = np.any([np.diff(joined.indptr) > 0 for joined in shared], axis=0)
+        self.present = np.any([np.diff(joined.indptr) > 0 for joined, _ in shared], axis=0)
         self.crowds = []
-        for joined in shared:
+        for joined, members in shared:
             # A crowd counts as a few peers, however large it is.
-            weight = reciprocal(np.sqrt(joined.sum(axis=0)))[:, None]
-            self.crowds.append((joined, joined.T.tocsr(), weight, joined @ weight))
+            weight = reciprocal(np.sqrt(members.sum(axis=1)))[:, None]
+            self.crowds.append((joined, members, weight, gather_sums(joined, weight)))
 
-    def sums(self, votes: np.ndarray) -> Iterator[np.ndarray]:
-        for graph in self.direct:
+    def pool(self, votes: np.ndarray) -> list[np.ndarray]:
+        return [gather_sums(members, votes) * weight for _, members, weight, _ in self.crowds]
+
+    def sums(
+        self, votes: np.ndarray, pooled: list[np.ndarray], rows: np.ndarray
+    ) -> Iterator[np.ndarray]:
+        ties = {name: binary(channel[rows]) for name, channel in self.channels.items()}
+        for graph in ties.values():
             yield gather_sums(graph, votes)
-        for joined, members, weight, own in self.crowds:
-            yield gather_sums(joined, gather_sums(members, votes) * weight) - own * votes
+        if ties:
+            graph = ties["any"]
+            yield gather_sums(with_values(graph, self.closeness.take(graph.indices)), votes)
+        for (joined, _, _, own), sums in zip(self.crowds, pooled, strict=True):
+            yield gather_sums(joined[rows], sums) - own[rows] * votes[rows]
 
 
 class LocationClassifier(NeighbourLabels):
@@ -84,8 +128,13 @@ class LocationClassifier(NeighbourLabels):
         self.near = Neighbourhoods(graph)
         self.present = self.near.present
 
-    def sums(self, votes: np.ndarray) -> Iterator[np.ndarray]:
-        yield self.near.total(votes)
+    def pool(self, votes: np.ndarray) -> list[np.ndarray]:
+        return [self.near.total(votes)]
+
+    def sums(
+        self, votes: np.ndarray, pooled: list[np.ndarray], rows: np.ndarray
+    ) -> Iterator[np.ndarray]:
+        yield pooled[0][rows]
 
 
 @cached_task
