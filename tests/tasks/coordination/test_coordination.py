@@ -3,6 +3,7 @@
 from collections import defaultdict
 from datetime import datetime, timedelta
 from itertools import combinations
+from unittest.mock import patch
 
 import networkx as nx
 import numpy as np
@@ -12,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import riskweave
-from riskweave.tasks.coordination import matches
+from riskweave.tasks.coordination import matches, similar
 from riskweave.tasks.coordination.pairs import find_all_pairs
 from riskweave.tasks.coordination.params import CoordinationParams
 from riskweave.tasks.ingest.links import find_links
@@ -63,9 +64,10 @@ def test_all_pairs_are_those_of_brute_force(clean, rows):
     shares = clean(
         "interactions", user_id=users, created_at=at(seconds), object_id=[own[0] for own in words]
     )
-    found = find_all_pairs(
-        posts, tokenise_part(posts), shares, pl.Series(list("abcde")), CoordinationParams()
-    )
+    with patch.object(similar, "_BLOCK", 1):  # so that windows lie across the ends of blocks
+        found = find_all_pairs(
+            posts, tokenise_part(posts), shares, pl.Series(list("abcde")), CoordinationParams()
+        )
 
     def alike(x, y):
         return x != y and min(len(x), len(y)) >= 5 and 2 * len({*x} & {*y}) >= len({*x, *y})
