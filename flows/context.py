@@ -98,7 +98,7 @@ def personality_graph(
     }
     if params.spacy:
         found["grammar"] = parse_posts.submit(posts, model_source(params.spacy))
-    standing = describe_standing.submit(data.users(), t["posts"], data.directed(), t["users"])
+    standing = describe_standing.submit(data.users(), posts, data.directed(), t["users"])
     related = relate_words.submit(data.stems(), data.word_vectors(), params.topics, s.seed)
     return build_personality_graph.submit(
         posts, data.stems(), standing, t["edges"], related, gather(found), not accounts

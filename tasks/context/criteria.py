@@ -3,20 +3,25 @@
 import numpy as np
 import polars as pl
 
-from ...artifacts.data import Tokens
+from ...artifacts.data import Scan, Tokens
 from ...artifacts.outcomes import Noted, Skip
 from ..caching import cached_task
+from ..ingest.users import positions
 from ..text.phrases import find_phrases
 from ..text.quoting import shorten
 from ..text.stems import TextParams
+from ..topology.lookup import find_users
 from .lexicon import Lexicon
 
 AVERAGE = "radicalisation"
-_EXCERPT = 1000
+_EXCERPT, _BLOCK = 1000, 250_000
 
 
 Tally = dict[str, pl.DataFrame]
-"""Per user and day the ``words`` written and the ``hits`` of each entry; the matching ``posts``."""
+"""Per user and day the ``words`` written and the ``hits`` of each entry; the matching ``posts``.
+
+Each is sorted by user.
+"""
 
 
 @cached_task
@@ -88,15 +93,16 @@ def rate_over_time(
 
 
 @cached_task
-def rate_influencers(rates: pl.DataFrame, influencers: pl.DataFrame) -> Noted[float]:
+def rate_influencers(rates: Scan, influencers: pl.DataFrame) -> Noted[float]:
     """Average the criteria over the influencers.
 
     Equations 3.12 and 3.13: the mean over influencers, of whom a silent one counts as 0.
     """
-    own = rates.filter(scope="user", criterion=AVERAGE)
-    if own.is_empty():
+    own = rates.lazy().filter(scope="user", criterion=AVERAGE)
+    if own.select("criterion").head(1).collect().is_empty():
         raise Skip("these criteria have no average")
-    total = own.filter(pl.col("id").is_in(influencers["user_id"].implode()))["rate"].sum()
+    own = own.filter(pl.col("id").is_in(influencers["user_id"].implode()))
+    total = own.select("rate").collect().to_series().sum()
     mean = float(total) / len(influencers)
     return Noted(mean, [f"the influencers' mean of the criteria (equation 3.12) is {mean:.3%}"])
 
@@ -123,33 +129,80 @@ def _rate(
         .group_by(criterion="name", maintain_order=True)
         .len()
     )
-    words = written.group_by("user_id", *by).agg(pl.col("words").sum())
-    own = words["user_id"].unique() if only is None else only
-    scopes = {"user": pl.DataFrame({"user_id": own, "id": own})}
+    # Users, communities and criteria are numbers until the end, as names take far more memory.
+    lengths, authors = written["user_id"].rle().struct.unnest()
+    author = np.repeat(np.arange(len(authors), dtype=np.int32), lengths.to_numpy())
+    written = written.select(*by, "words", user=author)
+    words = pl.concat(
+        written.slice(at, _BLOCK).group_by("user", *by).sum()
+        for at in range(0, len(written) or 1, _BLOCK)
+    )
+    hits = hits.select(
+        *by,
+        "phrase",
+        "hits",
+        user=find_users(hits, "user_id", authors),
+        criterion=positions(hits["criterion"], sizes["criterion"]),
+    )
+    own = np.arange(len(authors), dtype=np.int32)
+    if only is not None:
+        own = find_users(only.to_frame(), only.name, authors)
+    ids, scopes = authors, [pl.DataFrame({"user": own, "id": own})]
     if members is not None:
-        scopes["community"] = members.select("user_id", id="community").drop_nulls()
-    tables, keys = [], ["id", *by]
-    for scope, owners in scopes.items():
-        grouped = hits.join(owners, "user_id").group_by(*keys, "criterion")
-        used = grouped.agg(pl.col("hits").sum(), used=pl.col("phrase").n_unique())
-        table = words.join(owners, "user_id").group_by(keys).agg(pl.col("words").sum()).sort(keys)
-        table = table.join(sizes, how="cross", maintain_order="left_right")
-        table = table.join(used, [*keys, "criterion"], "left", maintain_order="left").fill_null(0)
-        table = table.select(
-            *keys,
-            "criterion",
-            "hits",
-            "words",
-            rate=pl.col("used") / pl.col("len"),
-            per_1000_words=(1000 * pl.col("hits") / pl.col("words")).fill_nan(0),
-        )
-        if lexicon["average"]:
-            parts = table.filter(pl.col("criterion").is_in(lexicon["average"]))
-            mean = parts.group_by(keys, maintain_order=True).agg(
-                pl.col("hits").sum(),
-                pl.col("words").first(),
-                pl.col("rate", "per_1000_words").mean(),
-            )
-            table = pl.concat([table, mean.with_columns(criterion=pl.lit(AVERAGE))], how="diagonal")
-        tables.append(table.select(pl.lit(scope).alias("scope"), pl.all()))
-    return pl.concat(tables)
+        members = members.select("user_id", "community").drop_nulls()
+        names = members["community"].unique().sort()
+        owners = {
+            "user": find_users(members, "user_id", authors),
+            "id": find_users(members, "community", names) + len(authors),
+        }
+        ids = pl.concat([authors, names])
+        scopes.append(pl.DataFrame(owners))
+    table = pl.concat(
+        [_rate_owners(words, hits, owners, sizes, lexicon["average"], by) for owners in scopes],
+        rechunk=True,
+    )
+    named = {
+        "scope": pl.Series(["user", "community"]).gather(
+            (table["id"] >= len(authors)).cast(pl.UInt32)
+        ),
+        "id": ids.rechunk().gather(table["id"]),
+        "criterion": pl.Series([*sizes["criterion"], AVERAGE]).gather(table["criterion"]),
+    }
+    return table.with_columns(**named).select("scope", *table.columns)
+
+
+def _rate_owners(
+    words: pl.DataFrame,
+    hits: pl.DataFrame,
+    owners: pl.DataFrame,
+    sizes: pl.DataFrame,
+    averaged: list[str],
+    by: list[str],
+) -> pl.DataFrame:
+    """Rate each `id` of `owners` by its users. A criterion is its row of `sizes`."""
+    keys, count = ["id", *by], len(sizes)
+    totals = words.join(owners, "user").group_by(keys).agg(pl.col("words").sum()).sort(keys)
+    grouped = hits.join(owners, "user").group_by(*keys, "criterion")
+    found = grouped.agg(pl.col("hits").sum(), used=pl.col("phrase").n_unique())
+    found = found.join(totals.with_row_index("row"), keys)
+    counts = np.zeros((2, len(totals), count), np.uint32)
+    counts[:, found["row"], found["criterion"]] = found.select("hits", "used").to_numpy().T
+    table = totals[np.repeat(np.arange(len(totals), dtype=np.uint32), count)].with_columns(
+        criterion=np.tile(np.arange(count, dtype=np.uint32), len(totals)), hits=counts[0].flatten()
+    )
+    table = table.select(
+        *keys,
+        "criterion",
+        "hits",
+        "words",
+        rate=(counts[1] / sizes["len"].to_numpy()).ravel(),
+        per_1000_words=(1000.0 * pl.col("hits") / pl.col("words")).fill_nan(0),
+    )
+    if not averaged:
+        return table
+    chosen = sizes["criterion"].is_in(averaged).arg_true().implode()
+    parts = table.filter(pl.col("criterion").is_in(chosen))
+    mean = parts.group_by(keys, maintain_order=True).agg(
+        pl.col("hits").sum(), pl.col("words").first(), pl.col("rate", "per_1000_words").mean()
+    )
+    return pl.concat([table, mean.with_columns(criterion=pl.lit(count, pl.UInt32))], how="diagonal")

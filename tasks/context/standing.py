@@ -6,7 +6,7 @@ from scipy import sparse
 
 from ...artifacts.data import Scan
 from ..caching import cached_task
-from ..numerics.matrices import binary, reciprocal, scale_rows
+from ..numerics.matrices import binary, reciprocal, scale_rows, with_values
 
 _DAMPING, _TOLERANCE, _INFLUENTIAL = 0.85, 1e-6, 0.99
 
@@ -52,7 +52,8 @@ def describe_standing(
 
 
 def pagerank(adjacency: sparse.csr_array) -> np.ndarray:
-    passes = scale_rows(adjacency, reciprocal(adjacency.sum(axis=1))).T
+    passes = scale_rows(adjacency, reciprocal(adjacency.sum(axis=1)))
+    passes = with_values(passes, passes.data.astype(float)).T  # or each product would convert it
     rank, change = np.full(adjacency.shape[0], 1 / adjacency.shape[0]), 1.0
     while change > _TOLERANCE:
         passed = _DAMPING * (passes @ rank)

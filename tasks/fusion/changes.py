@@ -90,13 +90,14 @@ def list_gone(scores: pl.DataFrame, before: pl.DataFrame) -> pl.DataFrame:
 
 
 @cached_task
-def profile_inputs(tables: dict[str, Scan], risks: pl.DataFrame) -> pl.DataFrame:
+def profile_inputs(tables: dict[str, Scan], risks: Scan) -> pl.DataFrame:
     """The percentiles of each measure, which is all that a later run needs in order to compare."""
 
     def count(rows: Scan, column: str) -> pl.Series:
-        return rows.lazy().group_by(column).len().collect()["len"]
+        hashes = rows.lazy().select(pl.col(column).hash()).collect().to_series()
+        return pl.Series(np.unique(hashes.to_numpy(), return_counts=True)[1])
 
-    measures = {"risk": risks["risk"]}
+    measures = {"risk": risks.lazy().select("risk").collect().to_series()}
     if (posts := tables.get("posts")) is not None:
         lengths = posts.lazy().select(pl.col("text").str.len_chars()).collect()["text"]
         measures |= {"posts per user": count(posts, "user_id"), "characters per post": lengths}
@@ -106,7 +107,12 @@ def profile_inputs(tables: dict[str, Scan], risks: pl.DataFrame) -> pl.DataFrame
         columns = features.lazy().drop("user_id").collect()
         measures |= {f"feature {column.name}": column.drop_nulls() for column in columns}
     rows = [
-        (n, len(v), v.mean(), np.quantile(v.to_numpy(), _LEVELS).tolist())
+        (
+            n,
+            len(v),
+            v.mean(),
+            np.quantile(np.sort(v.to_numpy()), _LEVELS, overwrite_input=True).tolist(),
+        )
         for n, v in measures.items()
         if len(v)
     ]

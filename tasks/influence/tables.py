@@ -8,7 +8,7 @@ import polars as pl
 from ...artifacts.data import Cascades, Seeds
 from ...artifacts.outcomes import InputError, Noted, Skip
 from ..caching import cached_task
-from ..ingest.users import positions
+from ..topology.lookup import find_users
 from .blocking import choose_reviews
 from .simulation import simulate_spread, turn_outward
 
@@ -73,7 +73,7 @@ def list_sources(
         listed = labels.filter("label").with_columns(chance=1.0)
     else:
         raise Skip("there are no scores or labels to take risky accounts from")
-    listed = listed.select("user_id", "chance", row=positions(listed["user_id"], users))
+    listed = listed.select("user_id", "chance", row=find_users(listed, "user_id", users))
     if (listed := listed.filter(pl.col("row") >= 0)).is_empty():
         raise Skip("no account of this network is flagged or labelled risky")
     return listed

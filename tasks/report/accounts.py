@@ -3,11 +3,13 @@
 from datetime import datetime
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from ...artifacts.data import Scan
 from ..caching import cached_task
 from ..text.quoting import shorten
+from ..topology.lookup import find_users, first_rows
 from .templates import to_json
 
 MOST_ACCOUNTS, MOST_BYTES = 5000, 7_500_000
@@ -57,14 +59,9 @@ def time_span(posts: Scan) -> tuple[Any, Any]:
 def _describe(users: pl.Series, t: Tables) -> pl.DataFrame:
     table = t["scores"].collect() if "scores" in t else users.to_frame()
     if "criteria" in t:
-        t = t | {
-            "criteria": t["criteria"]
-            .filter(pl.col("hits") > 0, scope="user")
-            .group_by(user_id="id")
-            .agg(pl.col("hits").sum())
-        }
-    if "posts" in t:
-        t = t | {"posts": t["posts"].group_by("user_id").len("post_count")}
+        matched = t["criteria"].filter(pl.col("hits") > 0, scope="user")
+        hits = matched.group_by(user_id="id").agg(pl.col("hits").sum()).collect()
+        t = t | {"criteria": hits.lazy()}
     wanted = {
         "communities": {"community": "community"},
         "reach": {"reach": "reach"},
@@ -78,21 +75,22 @@ def _describe(users: pl.Series, t: Tables) -> pl.DataFrame:
         "users": {"name": "username"},
         "rings": {"ring": "ring"},
         "criteria": {"hits": "hits"},
-        "posts": {"post_count": "post_count"},
     }
     for name in filter(t.__contains__, wanted):
-        rows = (
-            t[name]
-            .select("user_id", **wanted[name])
-            .unique("user_id", keep="first", maintain_order=True)
+        table = table.hstack(
+            first_rows(t[name].select("user_id", **wanted[name]), table["user_id"])
         )
-        table = table.join(rows.collect(), "user_id", "left", maintain_order="left")
+    if "posts" in t:
+        author = find_users(t["posts"], "user_id", table["user_id"])
+        counts = pl.Series(np.bincount(author + 1, minlength=len(table) + 1)[1:], dtype=pl.UInt32)
+        table = table.with_columns(post_count=counts.replace(0, None))
     blank = [
         "risk",
         "label",
         "known_label",
         "views_disagree",
         *(c for columns in wanted.values() for c in columns),
+        "post_count",
     ]
     return table.with_columns(
         pl.lit(None, pl.Float64).alias(name) for name in blank if name not in table.columns
@@ -125,11 +123,9 @@ def _choose(table: pl.DataFrame, linked: list[str]) -> pl.DataFrame:
     places = [value.rank("ordinal", descending=True) * weight for weight, value in orders.items()]
     places.append(pl.when(pl.col("user_id").is_in(linked)).then(100))
     places.append(pl.when(pl.col("ring").is_not_null()).then(pl.col("ring").cast(pl.Float64) * 20))
-    return table.sort(
-        pl.min_horizontal(*places, "influencer", "review_rank"),
-        nulls_last=True,
-        maintain_order=True,
-    ).head(MOST_ACCOUNTS)
+    place = pl.min_horizontal(*places, "influencer", "review_rank")
+    order = table.select(pl.arg_sort_by(place, nulls_last=True, maintain_order=True))
+    return table[order.to_series().head(MOST_ACCOUNTS)]
 
 
 def _evidence(chosen: pl.DataFrame, t: Tables) -> dict[str, pl.DataFrame]:
@@ -142,14 +138,17 @@ def _evidence(chosen: pl.DataFrame, t: Tables) -> dict[str, pl.DataFrame]:
     if "communities" in t:
         found["communities"] = own("communities").group_by("user_id").agg(communities="community")
     if "posts" in t:
-        posts, row = t["posts"].with_row_index("row").filter(listed), pl.col("row")
-        rows = posts.select("user_id", "row").collect().group_by("user_id").tail(_POSTS)["row"]
-        latest = posts.filter(row.is_in(rows.implode())).collect()
+        numbered = t["posts"].with_row_index("row")
+        posts = numbered.filter(listed).select("user_id", "created_at", "row").collect()
+        rows = posts.group_by("user_id").tail(_POSTS)["row"]
+        latest = (
+            numbered.filter(pl.col("row").is_in(rows.implode())).select("user_id", "text").collect()
+        )
         found["latest"] = latest.group_by("user_id").agg(
             latest=pl.struct(shorten(_EXCERPT)).reverse()
         )
         if (span := time_span(t["posts"]))[0]:
-            found["activity"] = count_activity(posts, *span)
+            found["activity"] = count_activity(posts.lazy(), *span)
     if "posts" in evidence.columns:
         texts = pl.col("posts").list.eval(pl.struct(pl.element().struct.field("text")))
         evidence = evidence.with_columns(texts)

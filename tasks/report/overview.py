@@ -7,28 +7,48 @@ import polars as pl
 
 from ...artifacts.data import Scan
 from ..caching import cached_task
+from ..topology.lookup import find_users, first_rows
 from .accounts import PERIODS, time_span
 from .templates import to_json
 
 _COMMUNITIES, _RANKS, _OVER_TIME, _LEAST_MOVE = 100, 200, 8, 0.05
+_LARGE = "communities", "criteria", "criteria_over_time"
 
 
 @cached_task
 def gather_report(
     users: pl.Series,
     tables: dict[str, Scan],
-    scores: pl.DataFrame | None,
-    parts: dict[str, Any],
+    scores: Scan | None,
+    parts: dict[str, Scan | Any],
     views: dict[str, str],
 ) -> dict[str, Any]:
     """Collect all that the report shows.
 
     `json` and `accounts` are for the page's script, and the rest for its template and model card.
     """
+    large = {name: parts[name].lazy() for name in _LARGE if name in parts}
+    if scores is not None:
+        scores = scores.lazy().select("user_id", "risk", "label", "known_label").collect()
+    small = {
+        name: part.collect() if isinstance(part, pl.LazyFrame) else part
+        for name, part in parts.items()
+        if name not in large
+    }
+    return _gather(len(users), tables, scores, small | large, views)
+
+
+def _gather(
+    users: int,
+    tables: dict[str, Scan],
+    scores: pl.DataFrame | None,
+    parts: dict[str, Any],
+    views: dict[str, str],
+) -> dict[str, Any]:
     data: dict[str, Any] = {
         name: parts[name] for name in ("trust", "network", "map", "rings") if name in parts
     }
-    counts = {"accounts": len(users)}
+    counts = {"accounts": users}
     counts |= {name: rows.lazy().select(pl.len()).collect().item() for name, rows in tables.items()}
     if "rings" in parts:
         counts["rings"] = parts["rings"]["count"]
@@ -49,9 +69,7 @@ def gather_report(
     for name in sorted(parts.keys() & {"influencers", "reviews", "convergence", "drift"}):
         rows = parts[name].head(_RANKS)
         if scores is not None and "user_id" in rows.columns and "risk" not in rows.columns:
-            rows = rows.join(
-                scores.select("user_id", "risk"), "user_id", "left", maintain_order="left"
-            )
+            rows = rows.hstack(first_rows(scores.select("user_id", "risk"), rows["user_id"]))
         data[name] = _rows(rows)
     if (changes := parts.get("changes")) is not None:
         counts["newly flagged"] = changes["newly_flagged"].sum()
@@ -89,13 +107,16 @@ def _list_changes(changes: pl.DataFrame, gone: pl.DataFrame | None) -> dict[str,
 
 def _count_flags(
     communities: list[dict[str, Any]],
-    members: pl.DataFrame,
+    members: pl.LazyFrame,
     scores: pl.DataFrame,
     cuts: list[float],
 ) -> None:
     """Add how many members each threshold flags."""
     shown = members.filter(pl.col("community").is_in([row["community"] for row in communities]))
-    risks = shown.join(scores.drop_nulls("label"), "user_id").group_by("community").agg("risk")
+    scores = scores.select("user_id", "risk", "label").drop_nulls("label")
+    at = pl.Series(find_users(shown, "user_id", scores["user_id"])).replace(-1, None)
+    risks = shown.select("community").collect().with_columns(scores["risk"].gather(at))
+    risks = risks.filter(at.is_not_null()).group_by("community").agg("risk")
     by_name = dict(zip(risks["community"], risks["risk"], strict=True))
     for row in communities:
         own = np.sort(by_name.get(row["community"], []))
@@ -126,19 +147,22 @@ def _count_cuts(scores: pl.DataFrame, threshold: float) -> dict[str, list[float]
 
 
 def _criteria(
-    rates: pl.DataFrame, over_time: pl.DataFrame | None, data: dict[str, Any]
+    rates: pl.LazyFrame, over_time: pl.LazyFrame | None, data: dict[str, Any]
 ) -> dict[str, Any]:
     shown = {
         "community": [row["community"] for row in data.get("communities", [])],
         "user": [row["user_id"] for row in data.get("influencers", [])],
     }
-    found: dict[str, Any] = {"names": rates["criterion"].unique(maintain_order=True).to_list()}
+    names = rates.select("criterion").unique(maintain_order=True).collect().to_series()
+    found: dict[str, Any] = {"names": names.to_list()}
     for scope, ids in shown.items():
         own = rates.filter(pl.col("id").is_in(ids), pl.col("hits") > 0, scope=scope)
-        found[scope] = _rows(own.select("id", "criterion", "rate", "per_1000_words"))
+        found[scope] = _rows(own.select("id", "criterion", "rate", "per_1000_words").collect())
     if over_time is not None:
         own = over_time.filter(
             pl.col("id").is_in(shown["community"][:_OVER_TIME]), scope="community"
         )
-        found["over_time"] = _rows(own.select("id", "period", "criterion", "per_1000_words"))
+        found["over_time"] = _rows(
+            own.select("id", "period", "criterion", "per_1000_words").collect()
+        )
     return found

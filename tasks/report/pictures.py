@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from ...artifacts.data import Graph
+from ...artifacts.data import Graph, Scan
 from ...artifacts.outcomes import Skip
 from ..caching import cached_task
 from ..ingest.gazetteer import list_cities
-from ..ingest.users import positions
+from ..topology.lookup import find_users, first_rows
 
 _NODES, _EDGES, _COMMUNITIES, _STEPS = 600, 3000, 12, 120
 FEWEST_IN_A_CELL, _CELL_SIZES = 10, (1, 2, 5, 10)
@@ -19,22 +19,28 @@ FEWEST_IN_A_CELL, _CELL_SIZES = 10, (1, 2, 5, 10)
 
 @cached_task
 def draw_network(
-    users: pl.Series, social: Graph, tables: dict[str, pl.DataFrame], seed: int
+    users: pl.Series, social: Graph, tables: dict[str, Scan], seed: int
 ) -> dict[str, Any]:
     """Choose and lay out the accounts in the picture of the network.
 
     Influencers, and the best connected and the riskiest members of the largest communities.
     """
+
+    def read(name: str, column: str) -> pl.Series:
+        return first_rows(tables[name].lazy().select("user_id", column), users).to_series()
+
+    def first(name: str, column: str, count: int) -> pl.Series:
+        return tables[name].lazy().select(column).head(count).collect().to_series().implode()
+
     table = users.to_frame().with_columns(
-        degree=np.diff(social.weights.indptr), risk=pl.lit(None, pl.Float64)
+        degree=np.diff(social.weights.indptr),
+        risk=read("scores", "risk").cast(pl.Float64)
+        if "scores" in tables
+        else pl.lit(None, pl.Float64),
+        community=read("communities", "community"),
     )
-    table = table.join(
-        tables["communities"].unique("user_id", keep="first"), "user_id", maintain_order="left"
-    )
-    if "scores" in tables:
-        table = table.update(tables["scores"].select("user_id", "risk"), "user_id")
     table = table.sample(fraction=1, shuffle=True, seed=seed)  # or ties would go to low ids
-    largest = tables["community_summary"]["community"].head(_COMMUNITIES).implode()
+    largest = first("community_summary", "community", _COMMUNITIES)
     ranks = [
         pl.col(name).rank("ordinal", descending=True).over("community") * w
         for name, w in (("degree", 1), ("risk", 4))
@@ -44,16 +50,14 @@ def draw_network(
     ).is_in(largest)
     if "influencers" in tables:
         place = (
-            pl.when(pl.col("user_id").is_in(tables["influencers"]["user_id"].head(50).implode()))
+            pl.when(pl.col("user_id").is_in(first("influencers", "user_id", 50)))
             .then(0)
             .otherwise(place)
         )
-    table = (
-        table.filter(pl.col("degree") > 0)
-        .sort(place, nulls_last=True, maintain_order=True)
-        .head(_NODES)
-    )
-    at = positions(table["user_id"], users)
+    table = table.filter(pl.col("degree") > 0)
+    order = table.select(pl.arg_sort_by(place, nulls_last=True, maintain_order=True))
+    table = table[order.to_series().head(_NODES)]
+    at = find_users(table, "user_id", users)
     ties, rng = social.weights[at][:, at], np.random.default_rng(seed)
     points = _lay_out(ties, table["community"].rank("dense").fill_null(0).to_numpy(), rng)
     pairs = np.column_stack(sparse.triu(ties).nonzero())

@@ -6,7 +6,7 @@ import polars as pl
 from ...artifacts.data import Scan
 from ...artifacts.outcomes import Skip
 from ..caching import cached_task
-from ..ingest.users import positions
+from ..topology.lookup import find_users
 
 EARTH_RADIUS_KM = 6371.0
 
@@ -48,7 +48,7 @@ def locate_users(
     if len(homes) < 2:
         raise Skip("fewer than two users have coordinates")
     places = np.full((len(users), 2), np.nan)
-    places[positions(homes["user_id"], users)] = homes.select("lat", "lon").to_numpy()
+    places[find_users(homes, "user_id", users)] = homes.select("lat", "lon").to_numpy()
     return places
 
 

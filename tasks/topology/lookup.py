@@ -6,15 +6,15 @@ import polars as pl
 from ...artifacts.data import Scan
 from ..ingest.users import positions
 from ..numerics.kernels import kernel
-from ..numerics.neighbour_sums import AHEAD, prefetch
+from ..numerics.prefetching import AHEAD, prefetch
 
 _SLOTS_PER_USER = 1.6
 
 
 def find_users(table: Scan, column: str, users: pl.Series) -> np.ndarray:
-    """Each row's index in `users`, who must include everyone that `column` names.
+    """Each row's index in the distinct `users`, or -1.
 
-    Ids are compared by their 64-bit hashes, unless two users have the same one.
+    Ids are compared by their 64-bit hashes, unless two of `users` have the same one.
     """
     ids = table.lazy().select(column)
     slots = np.zeros((int(_SLOTS_PER_USER * len(users)) + 1, 2), np.uint64)
@@ -22,6 +22,18 @@ def find_users(table: Scan, column: str, users: pl.Series) -> np.ndarray:
         return positions(ids.collect().to_series(), users)
     chunks = ids.select(pl.col(column).hash()).collect().to_series().get_chunks()
     return np.concatenate([_look_up(chunk.to_numpy(writable=True), slots) for chunk in chunks])
+
+
+def first_rows(table: Scan, users: pl.Series) -> pl.DataFrame:
+    """Each user's first row of `table` without its `user_id`, or nulls if they have none.
+
+    The table is read twice, so a query must give its rows in a fixed order.
+    """
+    user = find_users(table, "user_id", users)
+    first = np.full(len(users) + 1, len(user), np.uint32)
+    np.minimum.at(first, user, np.arange(len(user), dtype=np.uint32))
+    at = pl.Series(first[:-1]).replace(len(user), None)
+    return table.lazy().drop("user_id").collect().select(pl.all().gather(at))
 
 
 @kernel(inline="always")
