@@ -9,8 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from ..numerics.kernels import kernel
-from ..numerics.matrices import plain_parts
-from ..numerics.neighbour_sums import prefetch
+from ..numerics.matrices import plain_parts, split_rows
+from ..numerics.prefetching import AHEAD, prefetch
 from ..numerics.shuffling import largest_first, shuffle_rows
 
 _LEAST_GAIN = 1e-12
@@ -40,12 +40,13 @@ def modularity_communities(
 
 def modularity(graph: sparse.csr_array, community: np.ndarray, resolution: float = 1.0) -> float:
     """The modularity of a partition (iRadical, equation 3.1)."""
-    inside = np.repeat(community, np.diff(graph.indptr)) == community[graph.indices]
+    community, inside = np.asarray(community, np.int32), 0.0
+    for rows, block in split_rows(graph):
+        own = np.repeat(community[rows], np.diff(block.indptr))
+        inside += (block.data * (own == community.take(block.indices))).sum(dtype=float)
     totals = np.bincount(community, graph.sum(axis=1))
     whole = totals.sum()
-    return float(
-        graph.data[inside].sum(dtype=float) / whole - resolution * totals @ totals / whole**2
-    )
+    return float(inside / whole - resolution * totals @ totals / whole**2)
 
 
 def _climb(
@@ -65,14 +66,24 @@ def _climb(
         if refine:
             alone = np.arange(len(order), dtype=np.int32)
             parts = _move(*edges, strength, price, order, alone, community, True)
-        _, first, parts = np.unique(parts, return_index=True, return_inverse=True)
-        community = np.unique(community[first], return_inverse=True)[1]
-        node_of = parts[node_of]
-        if len(first) == len(order):
+        parts = _renumber(parts)
+        node_of, count = parts[node_of], int(parts.max()) + 1
+        if count == len(order):
             # Under Leiden, nodes that nothing joins are not one community.
             return node_of
-        edges = _merge(*edges, parts, order[np.argsort(parts[order], kind="stable")], len(first))
-        strength = np.bincount(parts, strength)
+        community_of_part = np.empty(count, np.int32)
+        community_of_part[parts] = community
+        community = _renumber(community_of_part)
+        ranked = np.sort(parts[order].astype(np.int64) << 32 | np.arange(len(order)))
+        by_part = order[ranked.astype(np.int32)]  # within a part, as in `order`
+        edges, strength = _merge(*edges, parts, by_part, count), np.bincount(parts, strength)
+
+
+def _renumber(labels: np.ndarray) -> np.ndarray:
+    """Number the labels in use from 0, in their order."""
+    used = np.zeros(labels.max() + 1, bool)
+    used[labels] = True
+    return (used.cumsum(dtype=np.int32) - 1)[labels]
 
 
 @kernel()
@@ -92,26 +103,31 @@ def _move(
     Nodes move within their `bound`. With `only_loners`, a node with company stays.
     """
     count = len(order)
-    total, size = np.zeros(count), np.zeros(count, np.int32)
+    # A community's link to the node at hand lies beside its total, so both cost one cache miss.
+    sums, size = np.zeros((count, 2)), np.zeros(count, np.int32)
+    link, total = sums[:, 0], sums[:, 1]
     for node in range(count):
         total[community[node]] += strength[node]
         size[community[node]] += 1
     queue, queued = order.copy(), np.ones(count, np.bool_)
-    link, near = np.zeros(count), np.empty(count, np.int32)
-    head, tail = 0, count
+    near, head, tail = np.empty(count, np.int32), 0, count
     while head < tail:
         node = queue[head % count]
         head += 1
         # The queue says whose edges, and then whose neighbours, will be read next.
-        prefetch(indptr, queue[(head + 8) % count])
-        soon = indptr[queue[(head + 4) % count]]
+        prefetch(indptr, queue[(head + 12) % count])
+        soon = indptr[queue[(head + 6) % count]]
         for step in (0, 16):
             prefetch(indices, soon + step)
             prefetch(weights, soon + step)
-        coming = queue[(head + 1) % count]
+        coming = queue[(head + 2) % count]
         prefetch(strength, coming)
+        prefetch(community, coming)
         for at in range(indptr[coming], indptr[coming + 1]):
             prefetch(community, indices[at])
+        coming = queue[head % count]
+        for at in range(indptr[coming], indptr[coming + 1]):
+            prefetch(sums, 2 * community[indices[at]])
         queued[node], home, found = False, community[node], 0
         if only_loners and size[home] > 1:
             continue
@@ -157,15 +173,26 @@ def _merge(
     """Collapse each part to a node. Loops are left out, as they only count towards strength."""
     starts, slot = np.zeros(parts + 1, np.int64), np.full(parts, -1, np.int64)
     ends, sums = np.empty(len(indices), np.int32), np.empty(len(indices), np.float32)
-    filled = 0
-    for node in by_part:
+    running = np.empty(parts)  # single precision would stop counting at 2^24 edges
+    filled, final = 0, len(by_part) - 1
+    for place, node in enumerate(by_part):
+        prefetch(indptr, by_part[min(place + AHEAD, final)])
+        soon = indptr[by_part[min(place + AHEAD // 2, final)]]
+        for step in (0, 16):
+            prefetch(indices, soon + step)
+            prefetch(weights, soon + step)
+        coming = by_part[min(place + 2, final)]
+        for at in range(indptr[coming], indptr[coming + 1]):
+            prefetch(part, indices[at])
         own = part[node]
         for at in range(indptr[node], indptr[node + 1]):
             other = part[indices[at]]
             if other != own:
                 if slot[other] < starts[own]:
-                    slot[other], ends[filled], sums[filled] = filled, other, 0
+                    slot[other], ends[filled], running[filled - starts[own]] = filled, other, 0
                     filled += 1
-                sums[slot[other]] += weights[at]
+                entry = slot[other]
+                running[entry - starts[own]] += weights[at]
+                sums[entry] = running[entry - starts[own]]
         starts[own + 1] = filled
     return starts, ends[:filled], sums[:filled]

@@ -1,10 +1,14 @@
 """Communities as tables: who is in which, and what each is like."""
 
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import pairwise
+
 import numpy as np
 import polars as pl
 from scipy import sparse
 
-from ...artifacts.data import Communities, Tokens
+from ...artifacts.data import Communities, Scan, Tokens
 from ...artifacts.outcomes import Noted
 from ..caching import cached_task
 from ..ingest.users import positions
@@ -13,14 +17,17 @@ from ..numerics.matrices import (
     count_pairs,
     either_way,
     entry_rows,
+    split_rows,
     with_values,
 )
 from ..numerics.ranking import top_entries
 from ..numerics.shuffling import shuffle_rows
 from ..text.user_vectors import count_words
+from ..topology.lookup import find_users
 from .louvain import modularity, modularity_communities
 
 _TERMS, _CENTRAL = 8, 5
+_FEWEST_IN_A_BLOCK, _MOST_BLOCKS = 50_000, 32
 # From this probability on, a user is also in a group that is not their likeliest.
 _LIKELY = 1 / 3
 
@@ -82,14 +89,16 @@ def describe_communities(
     table = pl.DataFrame({"community": found.names, "size": members.sum(axis=0).astype(int)})
     lists: dict[str, list[pl.Series]] = {"terms": [], "central": []}
     if stems is not None:
-        lists["terms"] = _distinctive(members, count_words(stems, users), stems.spellings)
+        lists["terms"] = _distinctive(members, _count_in_blocks(stems, users), stems.spellings)
     elif interactions is not None:
         tagged = interactions.filter(pl.col("tag") != "")
         tags = tagged["tag"].unique().sort()
         at = positions(tagged["user_id"], users), positions(tagged["tag"], tags)
-        lists["terms"] = _distinctive(members, count_pairs(*at, (len(users), len(tags))), tags)
+        counts = count_pairs(*at, (len(users), len(tags)))
+        lists["terms"] = _distinctive(members, split_rows(counts), tags)
     if graph is not None:
-        inside = (either_way(graph) @ members).multiply(members)
+        blocks = split_rows(either_way(graph))
+        inside = sparse.vstack([(ties @ members).multiply(members[rows]) for rows, ties in blocks])
         community, user, _ = top_entries(shuffle_rows(inside.T.tocsr(), seed), _CENTRAL)
         lists["central"] = [pl.Series(community), users.gather(user)]
     for name, pair in lists.items():
@@ -102,15 +111,16 @@ def describe_communities(
 
 
 @cached_task
-def add_risk(
-    summary: pl.DataFrame, members: pl.DataFrame, scores: pl.DataFrame | None
-) -> pl.DataFrame:
+def add_risk(summary: pl.DataFrame, members: Scan, scores: Scan | None) -> pl.DataFrame:
     if scores is None:
         return summary.with_columns(
             mean_risk=pl.lit(None, pl.Float64), flagged=pl.lit(None, pl.UInt32)
         )
+    scores = scores.lazy().select("user_id", "risk", "label").collect()
+    at = find_users(members, "user_id", scores["user_id"])
+    scored = members.lazy().select("community").collect().filter(at >= 0)
     risks = (
-        members.join(scores, "user_id", maintain_order="left")
+        scored.hstack(scores.drop("user_id")[at[at >= 0]])
         .group_by("community")
         .agg(
             mean_risk=pl.col("risk").cast(pl.Float64).mean().round(6),
@@ -120,16 +130,36 @@ def add_risk(
     return summary.join(risks, "community", "left", maintain_order="left")
 
 
+def _count_in_blocks(stems: Tokens, users: pl.Series) -> Iterator[tuple[slice, sparse.csr_array]]:
+    """Count the words of one block of users after another."""
+    size = max(_FEWEST_IN_A_BLOCK, len(users) // _MOST_BLOCKS + 1)
+    cuts = [*stems.authors.search_sorted(users.gather_every(size)), len(stems.authors)]
+    for number, (first, last) in enumerate(pairwise(cuts)):
+        rows, offsets = slice(number * size, (number + 1) * size), stems.offsets[first : last + 1]
+        own = replace(
+            stems,
+            ids=stems.ids[offsets[0] : offsets[-1]],
+            offsets=offsets - offsets[0],
+            authors=stems.authors[first:last],
+        )
+        yield rows, count_words(own, users[rows])
+
+
 def _distinctive(
-    members: sparse.csr_array, counts: sparse.csr_array, names: pl.Series
+    members: sparse.csr_array, counts: Iterable[tuple[slice, sparse.csr_array]], names: pl.Series
 ) -> list[pl.Series]:
     """Choose the terms that set each community apart.
 
     By each term's part in the divergence from everyone. One keen user cannot make a term.
+    `counts` holds users x terms in blocks of rows.
     """
-    used = binary(counts)
-    inside = (members.T @ used).tocsr()
-    expected = inside.sum(axis=1)[entry_rows(inside)] * used.sum(axis=0)[inside.indices] / used.nnz
+    inside = sparse.csr_array((members.shape[1], len(names)), dtype=np.float32)
+    uses = np.zeros(len(names), np.int64)
+    for rows, block in counts:
+        inside += (members[rows].T.tocsr() @ binary(block)).sorted_indices()
+        uses += np.bincount(block.indices, minlength=len(names))
+    share = inside.sum(axis=1)[entry_rows(inside)] * uses.astype(np.float32)[inside.indices]
+    expected = share / int(uses.sum())
     part = inside.data * np.log((inside.data + 1) / (expected + 1)) * (inside.data > 1)
     community, term, _ = top_entries(with_values(inside, part), _TERMS)
     return [pl.Series(community), names.gather(term)]

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...artifacts.data import Tokens
 from ..numerics.kernels import kernel
-from ..numerics.neighbour_sums import AHEAD, prefetch
+from ..numerics.prefetching import AHEAD, prefetch
 from .matches import MOST_EXACT_MATCHES, Matches, find_stock, refuse_too_many
 from .params import CoordinationParams
 from .shares import Actions, Borrowed, Shares

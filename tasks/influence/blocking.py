@@ -9,9 +9,10 @@ import numpy as np
 
 from ...artifacts.data import Cascades
 from ..numerics.kernels import kernel
+from ..numerics.prefetching import prefetch
 from ..numerics.threads import map_threads
 from .chance import draw, stream
-from .reverse import Inward, next_live, turn_inward
+from .reverse import Inward, next_live, prefetch_sources, prefetch_user, turn_inward
 
 _SAMPLES_PER_USER, _MOST_SAMPLES, _FIRST_SAMPLES, _WORK, _PIECES = (
     400,
@@ -20,6 +21,7 @@ _SAMPLES_PER_USER, _MOST_SAMPLES, _FIRST_SAMPLES, _WORK, _PIECES = (
     8_000_000,
     2,
 )
+_MARK_WORDS, _MOST_WORDS_PER_SAMPLE = 8_000_000, 256
 
 
 def choose_reviews(cascades: Cascades, starting: np.ndarray, k: int, seed: int) -> np.ndarray:
@@ -31,22 +33,30 @@ def choose_reviews(cascades: Cascades, starting: np.ndarray, k: int, seed: int) 
     blocked, cuts = np.zeros(users, np.bool_), np.zeros((_PIECES, users), np.int64)
     shuffled = np.random.default_rng(seed).permutation(users)
     roots = np.resize(shuffled, _MOST_SAMPLES)
-    marks = np.zeros((_MOST_SAMPLES, 4), np.uint64)
+    marks = np.zeros((_FIRST_SAMPLES, 1), np.uint64)
 
     def tally(samples: np.ndarray, sign: int) -> int:
         pieces = np.array_split(samples, _PIECES)
         given = graph, starting, blocked, roots, marks, seed, sign
         return sum(map_threads(lambda at: _tally(*given, pieces[at], cuts[at]), range(_PIECES)))
 
-    work = tally(np.arange(_FIRST_SAMPLES), 1)
+    work = tally(np.arange(_FIRST_SAMPLES), 0)
     count = min(_MOST_SAMPLES, _SAMPLES_PER_USER * users, _WORK * _FIRST_SAMPLES // work)
-    tally(np.arange(_FIRST_SAMPLES, count), 1)
+    count = max(count, _FIRST_SAMPLES)
+    # Few samples are large ones. With more bits each, fewer are drawn again in vain.
+    words = 1 << (min(_MARK_WORDS // count, _MOST_WORDS_PER_SAMPLE).bit_length() - 1)
+    marks = np.zeros((count, words), np.uint64)
+    tally(np.arange(count), 1)
     chosen: list[int] = []
+    lot = np.empty_like(shuffled)
+    lot[shuffled] = np.arange(users)
     # Where no single account cuts anything, as in a dense crowd of sources, take the surest source.
-    while len(chosen) < k and (worth := (cuts.sum(axis=0) + starting / 2) * ~blocked).max() > 0:
-        chosen.append(best := int(shuffled[worth[shuffled].argmax()]))
-        word, bit = _place(best)
-        touched = np.flatnonzero(marks[: max(count, _FIRST_SAMPLES), word] & np.uint64(bit))
+    surety = starting / 2
+    while len(chosen) < k and (most := (worth := cuts.sum(axis=0) + surety).max()) > 0:
+        chosen.append(best := int(shuffled[lot[worth == most].min()]))
+        surety[best] = -np.inf
+        word, bit = _place(best, words)
+        touched = np.flatnonzero(marks[:, word] & np.uint64(bit))
         tally(touched, -1)
         blocked[best] = True
         tally(touched, 1)
@@ -54,9 +64,9 @@ def choose_reviews(cascades: Cascades, starting: np.ndarray, k: int, seed: int) 
 
 
 @kernel()
-def _place(user: int) -> tuple[int, np.uint64]:
-    """A user's bit among the 256 that mark whom a sample's searches have met."""
-    return (user >> 6) & 3, np.uint64(1) << np.uint64(user & 63)
+def _place(user: int, words: int) -> tuple[int, np.uint64]:
+    """A user's bit among those that mark whom a sample has met. `words` is a power of two."""
+    return (user >> 6) & (words - 1), np.uint64(1) << np.uint64(user & 63)
 
 
 @kernel()
@@ -92,7 +102,7 @@ def _tally(
                 cuts[path[step]] += sign * (at < 0)
                 work += visited
             for user in queue[:visited]:
-                word, bit = _place(user)
+                word, bit = _place(user, len(met))
                 met[word] |= bit
     return work
 
@@ -117,6 +127,8 @@ def _find_source(
     head, tail, found = 0, 1, -1
     while head < tail:
         user = queue[head]
+        prefetch_sources(graph, user)
+        prefetch_sources(graph, queue[min(head + 1, tail - 1)])
         state, roll = draw(stream(key, user))
         if roll < starting[user]:
             found = head
@@ -126,6 +138,8 @@ def _find_source(
             source, at, state = next_live(graph, user, at, state)
             if source >= 0 and not closed[source]:
                 queue[tail], before[tail], closed[source] = source, head, True
+                prefetch_user(graph, source)
+                prefetch(starting, source)
                 tail += 1
         head += 1
     for met in range(tail):

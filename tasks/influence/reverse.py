@@ -10,6 +10,7 @@ import numpy as np
 
 from ...artifacts.data import Cascades
 from ..numerics.kernels import kernel
+from ..numerics.prefetching import prefetch
 from ..numerics.threads import map_threads
 from .chance import draw, stream
 
@@ -53,6 +54,17 @@ def sample_sets(graph: Inward, roots: np.ndarray, seed: int) -> tuple[np.ndarray
     pieces = np.array_split(roots.astype(np.int32), _PIECES)
     drawn = map_threads(lambda at: _sample(graph, pieces[at], seed + at), range(_PIECES))
     return np.concatenate([sizes for sizes, _ in drawn]), np.concatenate([m for _, m in drawn])
+
+
+@kernel(inline="always")
+def prefetch_user(graph: Inward, user: int) -> None:
+    prefetch(graph.rows, user * graph.rows.shape[1])
+
+
+@kernel(inline="always")
+def prefetch_sources(graph: Inward, user: int) -> None:
+    prefetch(graph.sources, graph.rows[user, 0])
+    prefetch(graph.sources, graph.rows[user, 1] - 1)
 
 
 @kernel(inline="always")
@@ -109,11 +121,14 @@ def _fill(
         while head < filled:
             user = members[head]
             head += 1
+            prefetch_sources(graph, user)
+            prefetch_sources(graph, members[min(head, filled - 1)])
             at = int(graph.rows[user, 0])
             while at < graph.rows[user, 1]:
                 source, at, state = next_live(graph, user, at, state)
                 if source >= 0 and not inside[source]:
                     members[filled], inside[source] = source, True
+                    prefetch_user(graph, source)
                     filled += 1
         for entry in range(first, filled):
             inside[members[entry]] = False

@@ -7,7 +7,7 @@ from scipy.special import stdtrit
 
 from ...artifacts.data import Cascades
 from ..numerics.kernels import kernel
-from ..numerics.neighbour_sums import prefetch
+from ..numerics.prefetching import prefetch
 from ..numerics.threads import map_threads
 from .chance import draw, stream
 
@@ -117,7 +117,7 @@ def _run(
                     soon = starts[queue[head + 4]]
                     prefetch(targets, soon)
                     prefetch(chances, soon)
-                work += np.int64(end - start) + 1
+                work += int(np.int64(end - start)) + 1
                 for at in range(start, end):
                     target, chance = np.uint32(targets[at]), chances[at]
                     state, roll = draw(state)

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from .kernels import kernel
+from .prefetching import AHEAD, prefetch
 
 _BLOCK_ENTRIES = 1 << 20
 
@@ -25,7 +26,7 @@ def from_rows(
 
 def split_rows(matrix: sparse.csr_array) -> Iterator[tuple[slice, sparse.csr_array]]:
     """Cut a matrix into blocks of whole rows, so that arrays with a value per entry stay small."""
-    goals = np.arange(_BLOCK_ENTRIES, matrix.nnz, _BLOCK_ENTRIES, matrix.indptr.dtype)
+    goals = np.arange(_BLOCK_ENTRIES, matrix.nnz, _BLOCK_ENTRIES, dtype=matrix.indptr.dtype)
     cuts = np.unique([*np.searchsorted(matrix.indptr, goals).tolist(), matrix.shape[0]])
     for first, last in pairwise([0, *cuts.tolist()]):
         starts = matrix.indptr[first : last + 1]
@@ -86,9 +87,7 @@ def either_way(matrix: sparse.csr_array) -> sparse.csr_array:
 
     One that is so already is returned as it is.
     """
-    if matrix.dtype == np.float32 and _is_symmetric(
-        *plain_parts(matrix), matrix.indptr.astype(np.int64)
-    ):
+    if matrix.dtype == np.float32 and _is_symmetric(*plain_parts(matrix)):
         return matrix
     return matrix.maximum(matrix.T).tocsr()
 
@@ -122,16 +121,20 @@ def plain_parts(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.nd
 
 
 @kernel()
-def _is_symmetric(
-    starts: np.ndarray, columns: np.ndarray, values: np.ndarray, unmatched: np.ndarray
-) -> bool:
-    """Check for symmetry, with sorted rows and no stored zero. `unmatched` is a copy of `starts`.
+def _is_symmetric(starts: np.ndarray, columns: np.ndarray, values: np.ndarray) -> bool:
+    """Check for symmetry, with sorted rows and no stored zero.
 
     Each entry from the diagonal on must be mirrored by the next unmatched one of its column's row.
     """
+    unmatched, final = starts.copy(), len(columns) - 1
     for row in range(len(starts) - 1):
         least = row
         for at in range(unmatched[row], starts[row + 1]):
+            prefetch(unmatched, columns[min(at + 2 * AHEAD, final)])
+            soon = columns[min(at + AHEAD, final)]
+            prefetch(starts, soon + 1)
+            prefetch(columns, unmatched[soon])
+            prefetch(values, unmatched[soon])
             other = columns[at]
             back = unmatched[other]
             if other < least or back == starts[other + 1] or columns[back] != row:

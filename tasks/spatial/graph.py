@@ -14,10 +14,11 @@ from ...artifacts.data import Graph
 from ...artifacts.outcomes import Skip
 from ...artifacts.params import Params
 from ..caching import cached_task
-from ..numerics.matrices import count_pairs, either_way
+from ..numerics.matrices import either_way, from_rows
+from ..numerics.threads import map_threads
 from .places import to_kilometres, to_sphere
 
-_BLOCK = 256
+_BLOCK, _QUERIES = 256, 16_384
 _SAMPLED_PAIRS = 2_000_000
 
 
@@ -34,8 +35,6 @@ def build_spatial_graph(places: np.ndarray, params: SpatialParams, seed: int) ->
 
     Weights are kept between distinct places, never between users.
     """
-    from scipy.spatial import KDTree
-
     located = ~np.isnan(places[:, 0])
     distinct, place, crowd = np.unique(
         places[located], axis=0, return_inverse=True, return_counts=True
@@ -44,10 +43,9 @@ def build_spatial_graph(places: np.ndarray, params: SpatialParams, seed: int) ->
     if len(points) == 1:
         raise Skip("every located user is at the same place")
     exact = len(points) <= params.exact_places
-    chords, near = KDTree(points).query(
-        points, min(2 if exact else params.nearest + 1, len(points))
-    )
-    least = 0.0 if crowd.max() > 1 else float(to_kilometres(chords[:, 1].min()))
+    count = min(2 if exact else params.nearest + 1, len(points))
+    kilometres, near = _find_nearest(points, count)
+    least = 0.0 if crowd.max() > 1 else float(kilometres[:, 1].min())
     if exact:
         total = sum(crowd[rows] @ block @ crowd for rows, block in _distances(points))
         mean = total / (users * (users - 1.0))
@@ -62,13 +60,31 @@ def build_spatial_graph(places: np.ndarray, params: SpatialParams, seed: int) ->
     if exact:
         weights = sparse.vstack([sparse.csr_array(weigh(block)) for _, block in _distances(points)])
     else:
-        rows = np.repeat(np.arange(len(points)), near.shape[1])
-        shape = (len(points), len(points))
-        weights = count_pairs(rows, near.ravel(), shape, weigh(to_kilometres(chords)).ravel())
+        values = np.concatenate(list(map(weigh, np.array_split(kilometres, 16))))
+        del kilometres
+        starts = np.arange(len(points) + 1) * count
+        weights = from_rows(values.ravel(), near.ravel(), starts, (len(points), len(points)))
+        weights.sort_indices()
         weights = either_way(weights)
     group = np.full(len(places), -1, np.int32)
     group[located] = place
     return Graph(group, sparse.csr_array(weights))
+
+
+def _find_nearest(points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each point's `count` nearest, itself included: their distances, and their indices."""
+    from scipy.spatial import KDTree
+
+    tree, shape = KDTree(points), (len(points), count)
+    kilometres, near = np.empty(shape), np.empty(shape, np.int32)
+
+    def query(at: int) -> None:
+        rows = tree.indices[at : at + _QUERIES]  # in the tree's order, neighbours follow each other
+        chords, near[rows] = tree.query(points[rows], count)
+        kilometres[rows] = to_kilometres(chords)
+
+    map_threads(query, range(0, len(points), _QUERIES))
+    return kilometres, near
 
 
 def _distances(points: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:

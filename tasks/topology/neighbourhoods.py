@@ -4,7 +4,7 @@ import numpy as np
 
 from ...artifacts.data import Graph
 from ..numerics.kernels import kernel
-from ..numerics.matrices import entry_rows, membership, reciprocal
+from ..numerics.matrices import entry_rows, membership, plain_parts, reciprocal, split_rows
 
 
 class Neighbourhoods:
@@ -14,15 +14,17 @@ class Neighbourhoods:
         self._members = membership(graph.group, weights.shape[0])
         self._own = np.where(graph.group >= 0, weights.diagonal()[graph.group], 0)
         # An entry's mass is its weight times the number of other users it leads to.
-        others = np.diff(self._members.indptr)[weights.indices] - (
-            entry_rows(weights) == weights.indices
-        )
-        mass = np.concatenate([[0], np.cumsum(weights.data * others, dtype=np.float64)])
+        mass, sizes = np.zeros(weights.nnz + 1), np.diff(self._members.indptr)
+        for rows, block in split_rows(weights):
+            others = sizes[block.indices] - (entry_rows(block) + rows.start == block.indices)
+            first, last = weights.indptr[[rows.start, rows.stop]].tolist()
+            mass[first + 1 : last + 1] = block.data * others
+        mass.cumsum(out=mass)
         self.strength = np.where(graph.group >= 0, np.diff(mass[weights.indptr])[graph.group], 0)
         """Each user's total edge weight."""
         self.present = self.strength > 0
-        parts = weights.indptr, weights.indices, self._members.indptr, self._members.indices
-        self._arrays = (mass, *(part.astype(np.int64) for part in (*parts, graph.group)))
+        parts = *plain_parts(weights)[:2], *plain_parts(self._members)[:2]
+        self._arrays = mass, *parts, np.asarray(graph.group, np.int32)
 
     def total(self, x: np.ndarray, rows: np.ndarray | None = None) -> np.ndarray:
         """The weighted sum of `x` (users x d) over the neighbours of `rows`, or of everyone."""

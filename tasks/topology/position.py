@@ -24,7 +24,8 @@ def find_positions(channels: Channels, seed: int, starts: list[int]) -> Iterator
     damped = with_values(graph, damping[entry_rows(graph)] * damping[graph.indices])
     position = np.random.default_rng(seed).standard_normal((len(damping), _SIZE), np.float32)
     for _ in range(_ROUNDS):
-        position = _orthonormalise(gather_sums(damped, position))
+        position = gather_sums(damped, position)
+        position = _orthonormalise(position)
     blocks = np.split(position, starts[1:]), np.split(damping > 0, starts[1:])
     for block, present in zip(*blocks, strict=True):
         yield Vectors(unit_rows(block), present)

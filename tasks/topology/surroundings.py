@@ -1,6 +1,7 @@
 """What a user's neighbours are like, in features that mean the same on any network."""
 
 from collections.abc import Iterator
+from itertools import pairwise, starmap
 
 import numpy as np
 from scipy import sparse
@@ -9,10 +10,14 @@ from ...artifacts.data import Vectors
 from ..caching import cached_task
 from ..numerics.kernels import kernel
 from ..numerics.matrices import reciprocal, with_values
-from ..numerics.neighbour_sums import AHEAD, by_rows, prefetch, prefetch_row
+from ..numerics.neighbour_sums import by_rows, prefetch_row
+from ..numerics.prefetching import AHEAD, prefetch
+from ..numerics.threads import map_threads
 from .channels import Channels
 
 _MOST_DETAILED = 24
+# So few users' neighbours stay in the CPU's cache from one summary to the next.
+_USERS_AT_ONCE = 4096
 # How many of a neighbour's ties the models of release 0.2.0 were trained to compare.
 _SAMPLED_TIES = 64
 
@@ -40,7 +45,8 @@ def describe_surroundings(
     own = np.column_stack([profile.values, np.log1p(degree), closure]).astype(np.float32, "C")
     means, detailed = neighbour_mean(whole, own), own.shape[1] <= _MOST_DETAILED
     squares, closeness = own**2 if detailed else own, reciprocal(degree)
-    for rows in map(slice, starts, [*starts[1:], len(own)], strict=True):
+
+    def describe(rows: slice) -> np.ndarray:
         graph, mean = whole[rows], means[rows]
         columns = [own[rows], mean, neighbour_mean(graph, means)]
         if detailed:
@@ -61,7 +67,13 @@ def describe_surroundings(
             )
             if detailed:
                 columns.append(neighbour_mean(channel, own))
-        yield Vectors(np.hstack(columns, dtype=np.float32), degree[rows] > 0)
+        return np.hstack(columns, dtype=np.float32)
+
+    for first, last in pairwise([*starts, len(own)]):
+        cuts = [*range(first, last, _USERS_AT_ONCE), last]
+        values = np.vstack(map_threads(describe, starmap(slice, pairwise(cuts))))
+        yield Vectors(values, degree[first:last] > 0)
+        del values
 
 
 def neighbour_mean(graph: sparse.csr_array, x: np.ndarray) -> np.ndarray:
