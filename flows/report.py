@@ -41,8 +41,8 @@ def build_report(data: Dataset, results: Results, detection: Detection | None) -
     if detection and detection.known and min(detection.known.result().sizes) >= FEWEST_FOLDS:
         parts["trust"] = _compare_with_baselines(detection, detection.known)
     if "communities" in results:
-        drawn = gather(about | only("community_summary"))
-        parts["network"] = draw_network.submit(users, data.social_graph(), drawn, s.seed)
+        drawn = about | only("community_summary")
+        parts["network"] = draw_network.submit(users, data.social_graph(), gather(drawn), s.seed)
     shown = about | only(
         "evidence criteria criteria_posts reviews changes posts users rings community_summary"
     )

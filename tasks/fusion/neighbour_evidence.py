@@ -41,9 +41,9 @@ def explain_neighbours(
     says *= 1 + 0.01 / np.diff(social.weights.indptr).clip(1)[:, None]
     side, rng, found = np.sign(fused.risk - typical), np.random.default_rng(seed), []
     for rows, graph in split_rows(social.weights):
-        own = entry_rows(graph)
-        hidden = fold[rows].take(own) == fold.take(graph.indices)
-        support = says.take(2 * graph.indices.astype(np.intp) + hidden) * side[rows].take(own)
+        row = entry_rows(graph)
+        hidden = fold[rows].take(row) == fold.take(graph.indices)
+        support = says.take(2 * graph.indices.astype(np.intp) + hidden) * side[rows].take(row)
         user, other, _ = top_entries(shuffle_rows(with_values(graph, support), rng), _NEIGHBOURS)
         user += rows.start
         seen = name_labels(np.where(fold[user] == fold[other], UNKNOWN, label[other]))
