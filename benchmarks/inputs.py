@@ -22,6 +22,7 @@ GENERATED = {
     "100k": {"users": 100_000},
     "500k": {"users": 500_000},
     "1m": {"users": 1_000_000},
+    "10m": {"users": 10_000_000},
     "skewed": {"users": 500_000},
     "long": {"users": 3000, "posts_per_user": 7_700_000 / 3000},
 }

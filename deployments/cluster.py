@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 # A stage spreads over all cores by itself, so more workers would mostly add memory.
 _MOST_WORKERS = 4
 # A stage needs up to this many times the stored size of its inputs.
-_MEMORY_PER_INPUT = 10
+_MEMORY_PER_INPUT = 16
 # From this many bytes of stored input on, a task claims a worker's declared memory.
 _LARGE_INPUT = 200_000_000
 # The share of this machine's memory that the running stages may need together.

@@ -8,6 +8,8 @@ from scipy.special import expit
 
 from ..numerics.perceptron import TrainingParams
 
+_BLOCK = 16_384
+
 Outputs = dict[str, np.ndarray]
 """Each view's outputs for the same users. At least one view is there."""
 
@@ -49,3 +51,9 @@ def without(outputs: Outputs, name: str) -> Outputs:
     return {
         n: np.full_like(values, np.nan) if n == name else values for n, values in outputs.items()
     }
+
+
+def split_outputs(outputs: Outputs) -> list[Outputs]:
+    """Blocks of users, so that a fusion's intermediate arrays stay in the processor's cache."""
+    starts = range(0, len(next(iter(outputs.values()))) or 1, _BLOCK)
+    return [{name: rows[at : at + _BLOCK] for name, rows in outputs.items()} for at in starts]

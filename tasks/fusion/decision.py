@@ -9,7 +9,7 @@ from ...artifacts.outcomes import Noted
 from ...artifacts.params import Params
 from ..caching import cached_task
 from ..ingest.users import positions
-from .base import Fusion, FusionParams
+from .base import Fusion, FusionParams, split_outputs
 
 # Views disagree when one side alone multiplies the usual odds by e, and the other divides them so.
 _CLEAR_LOG_ODDS = 1.0
@@ -97,9 +97,12 @@ def find_disagreements(
     """Whose content alone and relations alone point clearly opposite ways, as a journalist's do."""
 
     def alone(aspect: str) -> np.ndarray:
-        outputs = {n: v.outputs * (1 if aspects[n] == aspect else np.nan) for n, v in views.items()}
-        return kind(params).log_odds(fused.model.fitted, outputs)
+        shown = (
+            {n: v * (1 if aspects[n] == aspect else np.nan) for n, v in b.items()} for b in blocks
+        )
+        return np.concatenate([kind(params).log_odds(fused.model.fitted, b) for b in shown])
 
+    blocks = split_outputs({name: view.outputs for name, view in views.items()})
     sides = np.array([alone("C"), alone("R")]) - alone("")
     return (sides.max(axis=0) > _CLEAR_LOG_ODDS) & (sides.min(axis=0) < -_CLEAR_LOG_ODDS)
 

@@ -11,7 +11,7 @@ from ...artifacts.outcomes import Skip
 from ..caching import cached_task
 from ..inputs.parts import MOST_TRAINING_USERS
 from ..numerics.threads import map_threads
-from .base import Fusion, FusionParams, Outputs, without
+from .base import Fusion, FusionParams, Outputs, split_outputs, without
 from .flags import calibrate_flags, discount_volume
 
 _LOCATION = "location"
@@ -79,6 +79,18 @@ def _train(fusion: Fusion, outputs: Outputs, y: np.ndarray, seed: list[int]) -> 
 
 
 def _fuse(fusion: Fusion, model: FusionModel, outputs: Outputs) -> FusedScores:
+    blocks = [_fuse_block(fusion, model, block) for block in split_outputs(outputs)]
+    contributions = {
+        name: np.concatenate([block.contributions.pop(name) for block in blocks])
+        for name in list(blocks[0].contributions)
+    }
+    risk, lower_risk = map(
+        np.concatenate, zip(*((b.risk, b.lower_risk) for b in blocks), strict=True)
+    )
+    return FusedScores(risk, lower_risk, contributions, model)
+
+
+def _fuse_block(fusion: Fusion, model: FusionModel, outputs: Outputs) -> FusedScores:
     others = without(outputs, _LOCATION)
     seen = np.any([~np.isnan(values[:, 0]) for values in others.values()], axis=0)
     contributions = {

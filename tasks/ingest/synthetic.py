@@ -38,8 +38,8 @@ _RING_ENDINGS = [".", "!", ", everyone.", ". Pass it on.", ", friends!", "."]
 
 def write_network(folder: Path, users: int, seed: int, **sizes: float) -> Path:
     """Write a dataset to `folder`, which must be empty or hold an earlier generated one."""
-    if not 100 <= users <= 5_000_000 or seed < 0:
-        raise InputError("a generated network needs 100 to 5,000,000 users and a seed from 0 up")
+    if not 100 <= users <= 10_000_000 or seed < 0:
+        raise InputError("a generated network needs 100 to 10,000,000 users and a seed from 0 up")
     settings = folder / "riskweave.toml"
     generated = settings.is_file() and GENERATED in settings.read_bytes()
     if not generated and folder.exists() and any(folder.iterdir()):
@@ -108,7 +108,8 @@ def _draw_edges(
     target = order[
         np.minimum(bounds[wanted] + (size * rng.random(count) ** 2).astype(int), users - 1)
     ]
-    pairs = np.unique((source * users + target)[(size > 0) & (source != target)])
+    pairs = np.sort((source * users + target)[(size > 0) & (source != target)])
+    pairs = pairs[np.diff(pairs, prepend=-1) > 0]
     return pairs // users, pairs % users
 
 
@@ -169,13 +170,15 @@ def _draw_text(
     sizes, sentences = np.array(list(map(len, pools))), pl.Series(list(chain(*pools)))
     harmless = len(_HARMS) + rng.integers(2, size=len(rate))
     kind = np.where(rng.random(len(rate)) < rate, harm, harmless)
-    text = sentences.gather((sizes.cumsum() - sizes)[kind] + rng.integers(sizes[kind]))
+    chosen = (sizes.cumsum() - sizes)[kind] + rng.integers(sizes[kind])
     hobbies = pl.Series(_HOBBIES.split())
     hobby, number = (
         hobbies.gather(community % len(hobbies)),
         pl.Series(community + 1).cast(pl.String),
     )
     start, rest = (
-        text.str.extract(p).fill_null("") for p in ("^(.*?)(?:TOPIC|$)", "TOPIC(.*)CLUB")
+        sentences.str.extract(p).fill_null("").gather(chosen)
+        for p in ("^(.*?)(?:TOPIC|$)", "TOPIC(.*)CLUB")
     )
-    return (start + hobby + rest + "#club" + number).zip_with(rest != "", text)
+    named = pl.select(pl.concat_str(start, hobby, rest, pl.lit("#club"), number)).to_series()
+    return named.zip_with(rest != "", sentences.gather(chosen))
