@@ -66,25 +66,32 @@ class ScaleBench(Bench):
         figures = self._watch(*direct, posts.parent, "--out", self.out, "--quiet")
         yield [f"`{' '.join(direct)}`", "1m", *figures]
 
+    def ten_million(self) -> Table:
+        yield ["command", "data", "seconds", "peak GB", "GB stored"]
+        folder = locate("10m", self.data, self.work)
+        figures = self._watch("run", NO_STARTER, folder, "--out", self.out, "--quiet")
+        yield [f"`run {NO_STARTER}`", "10m", *figures]
+
     def increments(self) -> Table:
         """The new posts are spread over all users. Each has a text that no earlier one had."""
         yield ["`score`", "first, seconds", "after 1% more posts", "ratio"]
-        for name, options in (("100k", []), ("500k", [NO_STARTER])):
+        for name, options in (("pheme", []), ("500k", []), ("500k", [NO_STARTER])):
+            case = f"{name}, {'without' if options else 'with'} the starter"
             self.command("run", self.labelled["generated"], "--direct", *options, out="trained")
-            folder, home = self.work / f"growing {name}", f"scoring {name}"
+            folder, home = self.work / f"growing {case}", f"scoring {case}"
             shutil.copytree(locate(name, self.data, self.work), folder)
             self.command("influence", self.data / "dolphins", home=home, out="dolphins")
             run = "score", folder, "--model", self.work / "trained/model", *options
-            first = self.command(*run, home=home, out=f"first {name}")
+            first = self.command(*run, home=home, out=f"first {case}")
             posts = pl.read_parquet(folder / "posts.parquet")
             more = posts.sample(fraction=0.01, seed=0).with_columns(
-                post_id="new" + pl.col("post_id"), text="Once more: " + pl.col("text")
+                post_id="new" + pl.col("post_id").cast(pl.String),
+                text="Once more: " + pl.col("text"),
             )
-            pl.concat([posts, more]).write_parquet(folder / "posts.parquet")
-            later = self.command(*run, home=home, out=f"later {name}")
-            starter = "without" if options else "with"
+            pl.concat([posts, more], how="vertical_relaxed").write_parquet(folder / "posts.parquet")
+            later = self.command(*run, home=home, out=f"later {case}")
             yield [
-                f"{name}, {starter} the starter",
+                case,
                 f"{first:.0f}",
                 f"{later:.0f}",
                 f"{later / first:.2f}",

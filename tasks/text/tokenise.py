@@ -88,9 +88,7 @@ def join_tokens(parts: list[Tokens]) -> Tokens:
 
 def take_tokens(tokens: Tokens, rows: np.ndarray) -> Tokens:
     """The tokens of the posts in `rows`, without the words that none of them uses."""
-    shape = len(tokens.authors), len(tokens.words)
-    taken = sparse.csr_array((np.ones(len(tokens.ids), bool), tokens.ids, tokens.offsets), shape)
-    used, taken = drop_empty_columns(taken[rows])
+    used, taken = drop_empty_columns(_as_rows(tokens.ids, tokens.offsets, len(tokens.words))[rows])
     if not len(used):
         raise Skip(_NO_WORDS)
     return Tokens(
@@ -109,10 +107,24 @@ def split_words(text: pl.Series) -> pl.Series:
 
 
 def _tokenise(text: pl.Series) -> Block:
-    tokens = split_words(text)
-    flat = tokens.explode().drop_nulls()
+    """No token holds a space, so each distinct string between two spaces is split only once."""
+    pieces = text.str.split(" ")
+    distinct = (used := pieces.explode()).unique()
+    flat = (tokens := split_words(distinct)).explode().drop_nulls()
     words = flat.unique()
-    return words, positions(flat, words), tokens.list.len().to_numpy()
+    by_piece = _as_rows(positions(flat, words), _offsets(tokens), len(words))
+    taken = by_piece[positions(used, distinct)]
+    return words, taken.indices, np.diff(taken.indptr[_offsets(pieces)])
+
+
+def _offsets(lists: pl.Series) -> np.ndarray:
+    return np.append(0, lists.list.len().to_numpy().cumsum(dtype=np.int64))
+
+
+def _as_rows(ids: np.ndarray, offsets: np.ndarray, words: int) -> sparse.csr_array:
+    """A matrix that only serves to pick rows, which keep their order and their repeats."""
+    offsets = offsets.astype(np.int32) if offsets[-1] < 2**31 else offsets  # or `ids` are widened
+    return sparse.csr_array((np.ones(len(ids), bool), ids, offsets), (len(offsets) - 1, words))
 
 
 def _merge(blocks: list[Block]) -> tuple[pl.Series, np.ndarray, np.ndarray]:

@@ -1,15 +1,19 @@
+from itertools import pairwise
+
 import numpy as np
 import polars as pl
 import pytest
 import Stemmer
 from gensim.models import Word2Vec
+from hypothesis import given
+from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer
 
 from riskweave.artifacts.models import WordVectors
 from riskweave.tasks.text.grams import hash_grams
 from riskweave.tasks.text.skipgram import train_skipgram
 from riskweave.tasks.text.stems import LANGUAGES, TextParams, stem_tokens
-from riskweave.tasks.text.tokenise import tokenise_posts
+from riskweave.tasks.text.tokenise import split_words, tokenise_part, tokenise_posts
 from riskweave.tasks.text.user_vectors import sum_post_vectors, sum_word_vectors
 from riskweave.tasks.text.word2vec import Word2VecParams, train_word2vec
 
@@ -108,3 +112,14 @@ def test_vectors_stay_bounded_where_a_phrase_repeats_endlessly(rng):
     )
     spans = np.arange(len(ids)).reshape(-1, 60)[:, [0, -1]]
     assert np.linalg.norm(train_skipgram(ids, spans, 16, 10, 30, 1, 0)[1], axis=1).max() < 20
+
+
+PIECES = [*" \t/(@#'Σ\u0301\u200d\u200b¨😀中!", " ", " ", "u/", "ab", "http://", "&nbsp;", "www."]
+
+
+@given(st.lists(st.lists(st.sampled_from(PIECES), max_size=30).map("".join), max_size=20))
+def test_splitting_at_spaces_first_gives_the_tokens_of_the_whole_text(texts):
+    posts = pl.DataFrame({"text": pl.Series(texts, dtype=pl.String)}).with_columns(user_id=1)
+    tokens = tokenise_part(posts)
+    found = [tokens.words.gather(tokens.ids[a:b]).to_list() for a, b in pairwise(tokens.offsets)]
+    assert found == split_words(posts["text"]).to_list()
