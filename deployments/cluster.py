@@ -5,14 +5,15 @@ import logging
 import os
 import threading
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
 from ..artifacts.outcomes import InputError, RiskweaveError
 from ..tasks.numerics.memory import HUGE_PAGES, PROMPT_RETURN
 from ..tasks.numerics.threads import count_cores
 from .child import Child, kill_group, tell, when_orphaned
+from .turns import Turns
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -43,11 +44,7 @@ class Cluster:
         self._client: Client | None = None
         self._error: RiskweaveError | None = None
         self._starting, self._connecting = threading.Lock(), threading.Lock()
-        self._turns, self._waiting, self._running = (
-            threading.Condition(),
-            list[object](),
-            list[int](),
-        )
+        self._turns: Turns | None = None
 
     def warm_up(self) -> None:
         with self._starting:
@@ -78,33 +75,14 @@ class Cluster:
         if child:
             child.stop(gently=False)
 
-    @contextmanager
-    def _turn(self, size: int) -> Iterator[None]:
-        """Wait for a free private worker and enough memory, first come, first served.
-
-        Dask would take the newest first, and leave a long stage to run alone at the end.
-        """
+    def _turn(self, size: int) -> AbstractContextManager[None]:
+        """Wait for a free private worker and enough memory."""
         from distributed.system import MEMORY_LIMIT  # a container's, if that is less
 
-        room, ticket = MEMORY_LIMIT * _MEMORY_SHARE / _MEMORY_PER_INPUT, object()
-
-        def is_next() -> bool:
-            sizes = self._running
-            fits = not sizes or (len(sizes) < _count_workers() and sum(sizes) + size <= room)
-            return bool(self._address) or (self._waiting[0] is ticket and fits)
-
-        with self._turns:
-            self._waiting.append(ticket)
-            self._turns.wait_for(is_next)
-            self._waiting.remove(ticket)
-            self._running.append(size)
-            self._turns.notify_all()
-        try:
-            yield
-        finally:
-            with self._turns:
-                self._running.remove(size)
-                self._turns.notify_all()
+        with self._starting:
+            room = MEMORY_LIMIT * _MEMORY_SHARE / _MEMORY_PER_INPUT
+            self._turns = self._turns or Turns(_count_workers(), room)
+        return nullcontext() if self._address else self._turns.take(size)
 
     def _connected(self) -> Client:
         with self._connecting:
