@@ -5,12 +5,19 @@ import time
 from functools import lru_cache
 from pathlib import Path
 
+from .remote import RemoteFile
+
 # File systems keep times coarsely, so a younger file could change without its time changing.
 _SETTLED_SECONDS = 3
 
 
 def hash_file(path: Path) -> str:
-    """The SHA-256 of a file, which is read only once while it stays unchanged."""
+    """The SHA-256 of a file, which is read only once while it stays unchanged.
+
+    A remote file is not read. Its hash is that of the version which its server gives.
+    """
+    if isinstance(path, RemoteFile):
+        return hash_bytes(path.version.encode())
     status = path.stat()
     if time.time() - status.st_ctime < _SETTLED_SECONDS:
         return _hash.__wrapped__(path, ())

@@ -108,8 +108,8 @@ class VerdictLog:
         query = "select * from entries where id > ? and id <= ? order by id"
         return [Entry(*row) for row in self._select(query, after, last)]
 
-    def version(self) -> LogVersion:
-        rows = self._select("select id, time, batch from entries order by id")
+    def version(self, last: int = 2**62) -> LogVersion:
+        rows = self._select("select id, time, batch from entries where id <= ? order by id", last)
         digest = hash_bytes(repr(rows).encode())
         return LogVersion(path=str(self.path), last=rows[-1][0] if rows else 0, digest=digest)
 

@@ -24,6 +24,7 @@ from ..flows.jobs.outputs import CRAWL_TABLES
 from ..flows.jobs.overrides import change_settings, settle_settings
 from ..flows.settings import Settings
 from ..tasks.caching import Run
+from ..tasks.caching.calls import find
 from ..tasks.crawl.journal import has_journal, open_journal
 from ..tasks.ingest.forgotten import Forgotten
 from ..tasks.ingest.traces import People
@@ -116,8 +117,7 @@ class Inventory:
         with suppress(RiskweaveError):
             if record and record["from_files"] and record["ref"]["digest"]:
                 value = self.store.get(Ref.parse(record["ref"]))
-        tables = value.values() if isinstance(value, dict) else [value]
-        return self._index(table for table in tables if isinstance(table, pl.DataFrame))
+        return self._index(iter(find(value, pl.DataFrame)))
 
     def _search_run(self, entry: ledger.Entry) -> Place:
         dataset, asked = dataset_of(entry), entry["request"]

@@ -9,12 +9,16 @@ from ..artifacts.files import check_exists
 from ..artifacts.outcomes import InputError, Skip
 from ..artifacts.verdict_log import VerdictLog, find_logs
 from ..tasks.caching import Future, gather
+from ..tasks.caching.calls import are_large, count_bytes
 from ..tasks.ingest.discover import Sources, check_file, find_sources
 from ..tasks.ingest.forgotten import find_secrets
 from ..tasks.ingest.logged import LOGGED, read_logs
-from ..tasks.ingest.schema import LABEL_TABLES, TABLES
+from ..tasks.ingest.parsing import find_copies, parse_export, parse_file
+from ..tasks.ingest.schema import LABEL_TABLES, TABLES, DataParams
 from ..tasks.ingest.spellings import find_spellings, table_of
 from ..tasks.ingest.tables import (
+    join_exports,
+    join_files,
     join_spellings,
     join_tables,
     read_exports,
@@ -28,6 +32,8 @@ from ..tasks.inputs.parts import Tables
 from ..tasks.label.posts import add_implied_labels, check_post_labels, find_labelled_posts
 from ..tasks.text.stems import LANGUAGES
 from .settings import Settings
+
+_FEW_FILES, _BYTES_PER_TASK = 64, 500_000
 
 
 def ingest(
@@ -102,9 +108,9 @@ def read_parts(dataset: Path, settings: Settings, labels: bool, logs: list[Path]
         language = LANGUAGES.get(settings.text.language, "en")
         whole = read_protected.submit(files, found.exports, versions, params, language, secrets)
         return take(whole, [*files, *from_exports, *logged])
-    parts = {n: read_table.submit(paths, n, params, name=f"read_{n}") for n, paths in files.items()}
+    parts = {name: _read_table(paths, name, params) for name, paths in files.items()}
     if from_exports:
-        parts |= take(read_exports.submit(found.exports, params), from_exports)
+        parts |= take(_read_exports(found.exports, params), from_exports)
     if logged:
         parts |= take(read_logs.submit(versions, None), logged)
     spellings = find_spellings.submit(gather(parts))
@@ -120,6 +126,30 @@ def find_files(found: Sources, settings: Settings) -> dict[str, list[Path]]:
     if settings.verdicts:
         files["verdicts"].append(check_file(Path(settings.verdicts)))
     return {name: paths for name, paths in files.items() if paths}
+
+
+def _read_table(paths: list[Path], table: str, params: DataParams) -> Future[pl.DataFrame]:
+    # Labels stay one task, so that files which contradict each other are told of at once.
+    if table_of(table) in LABEL_TABLES or not _merit_own_tasks(paths):
+        return read_table.submit(paths, table, params, name=f"read_{table}")
+    parsed = [
+        parse_file.submit(path, table, params, copy_of, name=f"read_{table}_file")
+        for path, copy_of in find_copies(paths)
+    ]
+    return join_files.submit(gather(parsed), table, name=f"read_{table}", heavy=are_large(paths))
+
+
+def _read_exports(paths: list[Path], params: DataParams) -> Future[dict[str, pl.DataFrame]]:
+    if not _merit_own_tasks(paths):
+        return read_exports.submit(paths, params)
+    parsed = [parse_export.submit(path, params, name="read_exports_file") for path in paths]
+    return join_exports.submit(gather(parsed), name="read_exports", heavy=are_large(paths))
+
+
+def _merit_own_tasks(paths: list[Path]) -> bool:
+    """A single file would be stored twice, and many tiny ones are parsed before tasks can start."""
+    worthwhile = count_bytes(paths) >= len(paths) * _BYTES_PER_TASK
+    return len(paths) > 1 and (len(paths) <= _FEW_FILES or worthwhile)
 
 
 def _join_table(parts: Tables, table: str) -> Future[pl.DataFrame]:

@@ -5,15 +5,16 @@ from typing import Any
 
 from ...artifacts import ledger
 from ...artifacts.outcomes import InputError
+from ...artifacts.remote import RemoteFile
 from ...artifacts.store import Ref, Store
-from ...tasks.caching.calls import Call
+from ...tasks.caching.calls import Call, count_bytes, find
 from ...tasks.caching.keys import cache_key
 from ...tasks.caching.replay import Miss
 from ...tasks.caching.run import Record, Run
 from ..ingest import ingest
 from .perform import Outcome, perform
 
-_MOST_BYTES = 20_000_000
+_MOST_BYTES, _MOST_BYTES_IN_ALL = 20_000_000, 40_000_000
 _READS_LABELS = {"run": True, "evaluate": True, "influence": True}
 _READS_LABELS |= dict.fromkeys(["score", "label", "communities", "context", "coordination"], False)
 
@@ -21,11 +22,15 @@ _READS_LABELS |= dict.fromkeys(["score", "label", "communities", "context", "coo
 class FirstLook(Run):
     """Runs only the tasks that read files which the cache does not know, and keeps nothing."""
 
+    _bytes_read = 0
+
     def _produce(self, call: Call, record: Record, upstream: set[str]) -> Ref:
         if not call.files():
             raise Miss
-        large = sum(path.stat().st_size for path in call.files()) > _MOST_BYTES
-        if not large and not Store.chosen().record(cache_key(call.function, call.arguments)):
+        size, remote = count_bytes(call.files()), find(call.arguments, RemoteFile)
+        quick = size <= _MOST_BYTES and self._bytes_read <= _MOST_BYTES_IN_ALL and not remote
+        if quick and not Store.chosen().record(cache_key(call.function, call.arguments)):
+            self._bytes_read += size
             call.execute(self.store)
         return Ref(skipped="it is read again by the run")
 

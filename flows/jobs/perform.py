@@ -129,7 +129,7 @@ def _say_how_to_resume(error: RiskweaveError, run: Run, entry: ledger.Entry) -> 
 
 
 def _describe(wiring: Wiring, run: Run, entry: ledger.Entry) -> dict[str, Any]:
-    read = filter(Path.is_file, sorted(run.files.paths()))
+    read = (path for path in sorted(run.files.paths()) if path.is_file())
     return {
         "format": FORMAT_VERSION,
         "riskweave": version("riskweave"),

@@ -13,9 +13,10 @@ import polars as pl
 from threadpoolctl import ThreadpoolController
 
 from ...artifacts.outcomes import Noted, Skip
+from ...artifacts.remote import RemoteFile
 from ...artifacts.store import Ref
 
-_LIGHT_BYTES = 64 << 20
+_LIGHT_BYTES, _LIGHT_FILE_BYTES = 64 << 20, 16 << 20
 
 
 class Storage(Protocol):
@@ -33,8 +34,14 @@ class Call:
     local: bool = False
 
     def belongs_on_dask(self) -> bool:
-        """Light work is done before a Dask task could start. Only this process has the files."""
-        return (self.heavy or self.size() > _LIGHT_BYTES) and not (self.local or self.files())
+        """Light work is done before a Dask task could start.
+
+        A folder stays here: its key does not cover its content, so a worker cannot check its own.
+        """
+        if self.local or any(path.is_dir() for path in self.files()):
+            return False
+        remote = bool(find(self.arguments, RemoteFile))
+        return self.heavy or self.size() > _LIGHT_BYTES or remote or are_large(self.files())
 
     def size(self) -> int:
         return sum(ref.size for ref in find(self.arguments, Ref))
@@ -76,6 +83,15 @@ class Call:
         if isinstance(result, Noted):
             return replace(put(result.value), notes=result.notes, details=result.details)
         return put(result)
+
+
+def count_bytes(paths: Iterable[Path]) -> int:
+    return sum(path.stat().st_size for path in paths)
+
+
+def are_large(paths: Iterable[Path]) -> bool:
+    """Whether the files are too much work, or too much memory, for the command's own process."""
+    return count_bytes(paths) > _LIGHT_FILE_BYTES
 
 
 @lru_cache(maxsize=1)

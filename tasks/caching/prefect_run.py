@@ -17,8 +17,8 @@ from prefect.states import Cancelled, Completed, Crashed, State
 
 from ...artifacts.outcomes import InputError, RiskweaveError
 from ...artifacts.store import Ref, Store
-from .calls import Call
-from .compute import compute
+from .calls import Call, count_bytes
+from .compute import compute, compute_on_worker
 from .futures import Future
 from .keys import cache_key
 from .page import RunPage
@@ -165,18 +165,19 @@ class PrefectRun(Run):
         elif ref := self.store.recall(key):
             record.state = "cached"
             return ref
-        work = partial(compute, call, key, self.store, forced)
         if self._workers and (forced or call.files()):  # new data, so workers will be needed soon
             self._workers.warm_up()
         if self._workers and call.belongs_on_dask():
             self._announce(record, "running")
-            ref, record.seconds = self._workers.run(call.name, work, call.size())
-            return ref
+            work = partial(compute_on_worker, call, key, self.store, forced)
+            if done := self._workers.run(call.name, work, call.size() + count_bytes(call.files())):
+                ref, record.seconds = done
+                return ref
         with self._in_process:
             if self.failure:
                 raise self.failure
             self._announce(record, "running")
-            ref, record.seconds = work()
+            ref, record.seconds = compute(call, key, self.store, forced)
         return ref
 
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ...artifacts.home import home_folder
+from ...artifacts.outcomes import InputError
+from ...artifacts.remote import RemoteFile
 
 _QUIET_SECONDS, _LONGEST_WAIT = 2, 120
 
@@ -16,8 +18,8 @@ class ReadFiles:
     def add(self, paths: Iterable[Path]) -> None:
         """Riskweave's own keys, lists and temporary files are left out."""
         for path in paths:
-            if not path.is_relative_to(home_folder()):
-                self._versions.setdefault(path, _version(path))
+            if path not in self._versions and not path.is_relative_to(home_folder()):
+                self._versions[path] = _version(path)
 
     def paths(self) -> list[Path]:
         return list(self._versions)
@@ -40,7 +42,7 @@ class ReadFiles:
 
 def _version(path: Path) -> tuple[float, ...]:
     try:
-        status = path.stat()
-    except OSError:
+        status = (path.refreshed() if isinstance(path, RemoteFile) else path).stat()
+    except OSError, InputError:
         return ()
     return status.st_ctime, status.st_mtime_ns, status.st_size, status.st_ino

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ...artifacts.manifest import listed_files
 from ...artifacts.outcomes import InputError
+from ...artifacts.remote import is_url, list_remote
 from ...artifacts.run_record import RUN_RECORD
 from .edge_lists import read_edge_list
 from .exports import convokit, graphs, immense
@@ -111,18 +112,27 @@ def _data_files(folder: Path) -> list[Path]:
 
 
 def _parts_in(folder: Path) -> list[Path]:
+    paths = sorted(folder.rglob("*"))
+    return [path for path in paths if _is_part(path, folder) and path.is_file()]
+
+
+def _is_part(path: Path, folder: Path) -> bool:
     """Spark and Dask give their own notes and drafts names that begin with a dot or underscore."""
-    return [
-        path
-        for path in sorted(folder.rglob("*"))
-        if split_name(path)[1] in FORMATS
-        and path.is_file()
-        and all(name[0] not in "._~" for name in path.relative_to(folder).parts)
-    ]
+    below = path.parts[len(folder.parts) :]
+    return split_name(path)[1] in FORMATS and all(name[0] not in "._~" for name in below)
+
+
+def _remote_files(url: str) -> list[Path]:
+    files, is_folder = list_remote(url)
+    if not (paths := [check_file(f) for f in files if not is_folder or _is_part(f, Path(url))]):
+        raise InputError(f"there is no table file at {url}")
+    return paths
 
 
 def _chosen_files(dataset: Path, name: str) -> list[Path]:
     """The files that a setting names: one, a folder of them, or a pattern with ``*``."""
+    if is_url(name):
+        return _remote_files(name)
     if (path := (dataset / name).resolve()).is_dir():
         paths = _parts_in(path)
     else:

@@ -21,7 +21,10 @@ class DataParams(Params):
     """How to read files where they leave it open."""
 
     files: dict[str, str] = {}
-    """Per table, its file, folder or pattern, if not named after it: ``{"posts": "may*.csv"}``."""
+    """Per table, its file, folder or pattern, if not named after it: ``{"posts": "may*.csv"}``.
+
+    Each may be a URL, such as ``s3://bucket/posts``.
+    """
     columns: dict[str, dict[str, str]] = {}
     """Per table, the file's own name for a column: ``{"posts": {"user_id": "handle"}}``.
 
