@@ -43,7 +43,9 @@ class Sources:
 def find_sources(dataset: Path, params: DataParams) -> Sources:
     """Tables go by the names of their files or else by their columns, and exports by content."""
     if not dataset.exists():
-        raise InputError(f"{dataset} does not exist")
+        hint = ": a dataset is a local folder, whose setting data.files can name URLs"
+        is_remote = any(part.endswith(":") for part in dataset.parts[1:])
+        raise InputError(f"{dataset} does not exist" + hint * is_remote)
     chosen = {table: _chosen_files(dataset, name) for table, name in params.files.items()}
     taken = {path.resolve() for paths in chosen.values() for path in paths}
     paths = _data_files(dataset) if dataset.is_dir() else [check_file(dataset)]
