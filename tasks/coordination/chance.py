@@ -65,7 +65,8 @@ class Test:
         table, is_text = table.with_columns(occasion=occasion), matches[0].kind == "text"
         others, sharers, discount = pl.col("others"), pl.col("sharers"), _DISCOUNT * (not is_text)
         if is_text:  # each variant may be unique, though the text is all around
-            sharers = pl.max_horizontal(sharers, pl.col("first").n_unique().over("occasion"))
+            variants = np.bincount(occasion, table["first"].is_first_distinct().to_numpy())
+            sharers = pl.max_horizontal(sharers, pl.Series(variants.astype(np.int32)[occasion]))
         wider = sharers >= _WIDER_RATIO * others + _WIDER_MARGIN
         most = pl.when(wider).then((sharers / others).log() - _DISCOUNT).otherwise(np.inf)
         table = table.with_columns(most=most)

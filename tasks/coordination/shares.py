@@ -136,21 +136,29 @@ def _group_shares(
 ) -> Shares:
     """Keep the things that several actions share. `things` has a `row` and a hash, `thing`."""
     action = actions.of_rows(things["row"].to_numpy(), table)
-    things = things.drop("row").with_columns(action=action).filter(action >= 0).sort("thing")
-    thing = pl.col("thing")
-    things = things.filter((thing == thing.shift(1)) | (thing == thing.shift(-1)))
-    things = things.with_columns(thing.rle_id().cast(pl.Int32))
-    number, action = things["thing"].to_numpy(writable=True), things["action"].to_numpy()
     # An action and its mark fit into 32 bits, and so are sorted as one number.
     marked = action.astype(np.uint32) << 1
     if "trivial" in things.columns:
         marked |= things["trivial"].to_numpy()
-    marked = _sort_within(number, marked)
+    timed = action >= 0
+    rows, number = _number_repeats(things["thing"].filter(timed).to_numpy())
+    marked = _sort_within(number, marked[timed][rows])
+    action = (marked >> 1).view(np.int32)
     user = _sort_within(number, actions.user[action])
     new = np.ones(len(number), bool)
     new[1:] = (number[1:] != number[:-1]) | (user[1:] != user[:-1])
     sharers = np.bincount(number[new]).astype(np.int32)
-    return Shares(kind, (marked >> 1).view(np.int32), number, (marked & 1).astype(bool), sharers)
+    return Shares(kind, action, number, (marked & 1).astype(bool), sharers)
+
+
+def _number_repeats(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The places of the hashes that occur more than once, by hash, and their ranks from 0."""
+    order = np.argsort(hashes).astype(np.int32)
+    ordered, new = hashes[order], np.ones(len(order) + 1, bool)
+    new[1:-1] = ordered[1:] != ordered[:-1]
+    del ordered
+    repeated = ~(new[:-1] & new[1:])
+    return order[repeated], new[:-1][repeated].cumsum(dtype=np.int32) - 1
 
 
 def _sort_within(group: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -79,7 +79,7 @@ def _search(
     """
     found, count, done = np.empty((2, most), np.int32), 0, 0
     rules = len(rank), params.microseconds, params.similarity, depth
-    while done < len(time) and count < most:
+    while depth and done < len(time) and count < most:
         start = int(np.searchsorted(time, time[done] - params.microseconds))
         rows, before = slice(start, done + max(_BLOCK, len(rank), 4 * (done - start))), count
         words = _sort_words(rank, tokens.ids, tokens.offsets, post[rows])

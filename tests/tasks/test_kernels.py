@@ -22,6 +22,7 @@ def test_sums_and_means_over_neighbours(users, edges, rng):
     graph = sparse.random_array((users, users), density=edges / users**2, format="csr", rng=rng)
     x = rng.normal(size=(users, 19))
     assert np.allclose(gather_sums(graph, x), graph @ x, atol=1e-5)
+    assert np.array_equal(gather_sums(graph, x[:, :2]), gather_sums(graph, x)[:, :2])
     x[rng.random(x.shape) < 0.3] = np.nan
     with np.errstate(invalid="ignore"):
         expected = (graph @ np.nan_to_num(x)) / (graph @ np.isfinite(x))
