@@ -46,12 +46,12 @@ def _add_up(
     x: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    final = len(indices) - 1
+    ahead, final = np.uint64(2 * AHEAD), np.uint64(len(indices) - 1)
     for row in range(first, last):
         if x.shape[1] == 2:  # two sums stay in registers, where a loop over columns is slow
             left = right = np.float32(0)
             for at in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
-                prefetch(x, 2 * indices[np.uint64(min(np.int64(at) + 2 * AHEAD, final))])
+                prefetch(x, 2 * indices[np.minimum(at + ahead, final)])
                 left += data[at] * x[np.uint32(indices[at]), 0]
                 right += data[at] * x[np.uint32(indices[at]), 1]
             sums[row, 0], sums[row, 1] = left, right
