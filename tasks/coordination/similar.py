@@ -45,7 +45,8 @@ def match_similar(
     search = tokens, rank, post, actions.time, text, params
     while (found := _search(*search, depth, steps, most)).shape[1] == most:
         refuse_too_many(most * exact, "similar")
-        depth //= 4
+        depth = max(depth // 4, 1)
+        most = most if depth > 1 else len(tokens.ids) + 1  # then a word gives one pair at most
     first, second = found
     others = np.zeros(count, np.int32)
     np.add.at(others, found.ravel(), np.int32(1))
@@ -79,7 +80,7 @@ def _search(
     """
     found, count, done = np.empty((2, most), np.int32), 0, 0
     rules = len(rank), params.microseconds, params.similarity, depth
-    while depth and done < len(time) and count < most:
+    while done < len(time) and count < most:
         start = int(np.searchsorted(time, time[done] - params.microseconds))
         rows, before = slice(start, done + max(_BLOCK, len(rank), 4 * (done - start))), count
         words = _sort_words(rank, tokens.ids, tokens.offsets, post[rows])
