@@ -14,8 +14,9 @@ from hypothesis import strategies as st
 
 import riskweave
 from riskweave.tasks.coordination import matches, similar
-from riskweave.tasks.coordination.pairs import find_all_pairs
+from riskweave.tasks.coordination.pairs import _match, find_all_pairs
 from riskweave.tasks.coordination.params import CoordinationParams
+from riskweave.tasks.coordination.shares import list_actions
 from riskweave.tasks.ingest.links import find_links
 from riskweave.tasks.ingest.synthetic import generate_network
 from riskweave.tasks.text.tokenise import tokenise_part
@@ -84,6 +85,17 @@ def test_all_pairs_are_those_of_brute_force(clean, rows):
         same = alike if kind == "similar" else lambda x, y: x and x == y
         expected = brute_force(zip(users, seconds, own, strict=True), same)
         assert {(a, b): n for a, b, _, n in found.filter(kind=kind).rows()} == expected, kind
+
+
+def test_similar_texts_past_the_budget_keep_their_nearest_partners(clean, monkeypatch):
+    texts = [f"come to the lantern festival on the bridge {at}" for at in range(50)]
+    users = pl.Series([f"u{at:02}" for at in range(50)])
+    posts = clean("posts", user_id=users, text=texts, created_at=at(range(50)))
+    actions = list_actions(posts.lazy(), None, users)
+    monkeypatch.setattr(similar, "_BUDGET", 20)
+    found = _match(actions, posts.lazy(), tokenise_part(posts), None, CoordinationParams(), False)
+    close = next(own for own in found if own.kind == "similar")
+    assert close.first.tolist() == list(range(49)) and close.second.tolist() == list(range(1, 50))
 
 
 def test_links_to_one_page_are_equal():
