@@ -8,10 +8,11 @@ import polars as pl
 
 from riskweave.tasks.influence.network import CascadeParams, build_cascades
 from riskweave.tasks.ingest.discover import find_sources
+from riskweave.tasks.ingest.lookup import positions
 from riskweave.tasks.ingest.schema import DataParams
 from riskweave.tasks.ingest.synthetic import write_network
 from riskweave.tasks.ingest.tables import read_table
-from riskweave.tasks.ingest.users import index_users, positions
+from riskweave.tasks.ingest.users import index_users
 from riskweave.tasks.text.stems import TextParams, stem_tokens
 from riskweave.tasks.text.tokenise import tokenise_posts
 from riskweave.tasks.topology.social import build_social_graph, count_edges

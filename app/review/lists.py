@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from ...artifacts.data import RISKY, SAFE, UNKNOWN
 from ...artifacts.decisions import Subject
 from ...tasks.fusion.text_evidence import NAMED_FROM
-from ...tasks.ingest.users import positions
+from ...tasks.ingest.lookup import positions
 from ...tasks.review.search import NO_MATCH
 from .queue import Queue
 from .rows import describe_accounts, describe_posts, find_post

@@ -13,7 +13,7 @@ from ...artifacts.decisions import Decision
 from ...artifacts.verdict_log import Entry
 from ...flows.review import ReviewData
 from ...tasks.fusion.flags import STARTER_THRESHOLD
-from ...tasks.ingest.users import positions
+from ...tasks.ingest.lookup import positions
 from ...tasks.numerics.threads import map_threads
 from ...tasks.report.accounts import time_span
 from ...tasks.review.learner import Learner, Ranking

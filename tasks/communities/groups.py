@@ -6,7 +6,7 @@ from scipy import sparse
 
 from ...artifacts.data import Communities
 from ..caching import cached_task
-from ..ingest.users import positions
+from ..ingest.lookup import positions
 from ..numerics.matrices import count_pairs, scale_rows
 from ..numerics.ranking import top_entries
 

@@ -11,7 +11,7 @@ from ...artifacts.data import Hypergraph
 from ...artifacts.outcomes import InputError, Skip
 from ...artifacts.params import Params
 from ..caching import cached_task
-from ..ingest.users import positions
+from ..ingest.lookup import positions
 from ..numerics.matrices import (
     binary,
     count_pairs,

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from ...artifacts.outcomes import Skip
 from ..caching import cached_task
-from ..ingest.users import positions
+from ..ingest.lookup import positions
 from ..numerics.matrices import (
     binary,
     count_pairs,

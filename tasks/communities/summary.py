@@ -11,7 +11,7 @@ from scipy import sparse
 from ...artifacts.data import Communities, Scan, Tokens
 from ...artifacts.outcomes import Noted
 from ..caching import cached_task
-from ..ingest.users import positions
+from ..ingest.lookup import find_users, positions
 from ..numerics.matrices import (
     binary,
     count_pairs,
@@ -23,7 +23,6 @@ from ..numerics.matrices import (
 from ..numerics.ranking import top_entries
 from ..numerics.shuffling import shuffle_rows
 from ..text.user_vectors import count_words
-from ..topology.lookup import find_users
 from .louvain import modularity, modularity_communities
 
 _TERMS, _CENTRAL = 8, 5

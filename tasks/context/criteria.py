@@ -6,11 +6,10 @@ import polars as pl
 from ...artifacts.data import Scan, Tokens
 from ...artifacts.outcomes import Noted, Skip
 from ..caching import cached_task
-from ..ingest.users import positions
+from ..ingest.lookup import find_users, positions
 from ..text.phrases import find_phrases
 from ..text.quoting import shorten
 from ..text.stems import TextParams
-from ..topology.lookup import find_users
 from .lexicon import Lexicon
 
 AVERAGE = "radicalisation"

@@ -9,7 +9,7 @@ from ...artifacts.data import Scan, Tokens
 from ...artifacts.models import WordVectors
 from ...artifacts.outcomes import Skip
 from ..caching import cached_task
-from ..ingest.users import positions
+from ..ingest.lookup import positions
 from ..numerics.matrices import count_pairs, entry_rows, unit_rows, with_values
 from ..numerics.ranking import nearest_vectors, top_entries
 

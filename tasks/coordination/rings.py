@@ -10,7 +10,7 @@ from ...artifacts.outcomes import Noted, Skip
 from ..caching import cached_task
 from ..communities.louvain import modularity_communities
 from ..ingest.links import find_links
-from ..ingest.users import positions
+from ..ingest.lookup import positions
 from ..numerics.matrices import count_pairs, either_way
 
 _LARGEST_UNSPLIT = 50

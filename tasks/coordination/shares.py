@@ -9,10 +9,10 @@ import polars as pl
 from ...artifacts.data import Tokens
 from ...artifacts.outcomes import Skip
 from ..ingest.links import find_links
+from ..ingest.lookup import find_users
 from ..ingest.privacy import REPOST
 from ..numerics.kernels import kernel
 from ..text.grams import hash_names
-from ..topology.lookup import find_users
 
 NO_TIMES = "no post or interaction has a time"
 _FEWEST_WORDS = 4

@@ -7,7 +7,7 @@ import polars as pl
 from ...artifacts.data import FusedScores
 from ...artifacts.outcomes import Skip
 from ..caching import cached_task
-from ..ingest.users import positions
+from ..ingest.lookup import positions
 from ..label.folds import FEWEST_FOLDS
 from .metrics import ranking_metrics
 

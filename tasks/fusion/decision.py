@@ -8,7 +8,7 @@ from ...artifacts.data import RISKY, SAFE, UNKNOWN, FusedScores, ViewScores
 from ...artifacts.outcomes import Noted
 from ...artifacts.params import Params
 from ..caching import cached_task
-from ..ingest.users import positions
+from ..ingest.lookup import positions
 from .base import Fusion, FusionParams, split_outputs
 
 # Views disagree when one side alone multiplies the usual odds by e, and the other divides them so.

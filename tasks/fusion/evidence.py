@@ -5,7 +5,7 @@ import polars as pl
 
 from ...artifacts.data import FusedScores, Scan
 from ..caching import cached_task
-from ..ingest.users import positions
+from ..ingest.lookup import positions
 
 
 @cached_task

@@ -8,7 +8,7 @@ import polars as pl
 from ...artifacts.data import Cascades, Seeds
 from ...artifacts.outcomes import InputError, Noted, Skip
 from ..caching import cached_task
-from ..topology.lookup import find_users
+from ..ingest.lookup import find_users
 from .blocking import choose_reviews
 from .simulation import simulate_spread, turn_outward
 

@@ -8,8 +8,8 @@ from ...artifacts.outcomes import Skip
 from ..caching import cached_task
 from ..numerics.matrices import signed_log
 from .features import align_features
+from .lookup import positions
 from .privacy import REPOST
-from .users import positions
 
 _COUNTS = ["followers", "following", "statuses", "listed", "verified"]
 _TEXT, _TIME = pl.col("text"), pl.col("created_at")

@@ -7,7 +7,7 @@ from ...artifacts.data import Vectors
 from ...artifacts.outcomes import InputError, Skip
 from ..caching import cached_task
 from ..numerics.matrices import signed_log
-from .users import positions
+from .lookup import positions
 
 
 @cached_task

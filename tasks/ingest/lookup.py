@@ -1,15 +1,20 @@
 """Finding ids among millions of others.
 
 Polars' joins compare texts that lie all over the memory. These functions search the texts' hashes
-instead, several times faster, and then check each match, so that no result rests on a hash.
+instead, several times faster. `positions` then checks each match.
 """
 
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-_BLOCK, _GLANCE = 1 << 17, 1000
+from ...artifacts.data import Scan
+from ..numerics.kernels import kernel
+from ..numerics.prefetching import AHEAD, prefetch
+
+_BLOCK, _GLANCE, _SLOTS_PER_ID = 1 << 17, 1000, 1.6
 
 
 def positions(ids: pl.Series, known: pl.Series) -> np.ndarray:
@@ -21,6 +26,27 @@ def positions(ids: pl.Series, known: pl.Series) -> np.ndarray:
             block = ids.slice(start, _BLOCK).cast(known.dtype)
             found[start : start + _BLOCK] = _once_per_run(table.find, block)
     return found
+
+
+def find_users(table: Scan, column: str, users: pl.Series) -> np.ndarray:
+    """`positions` of a large table's users, by their 64-bit hashes alone where those differ."""
+    ids, known = table.lazy().select(column), _HashTable(users)
+    if known.has_collisions:
+        return positions(ids.collect().to_series(), users)
+    chunks = ids.select(pl.col(column).hash()).collect().to_series().get_chunks()
+    return np.concatenate([_look_up(c.to_numpy(writable=True), known.slots, 0) for c in chunks])
+
+
+def first_rows(table: Scan, users: pl.Series) -> pl.DataFrame:
+    """Each user's first row of `table` without its `user_id`, or nulls if they have none.
+
+    The table is read twice, so a query must give its rows in a fixed order.
+    """
+    user = find_users(table, "user_id", users)
+    first = np.full(len(users) + 1, len(user), np.uint32)
+    np.minimum.at(first, user, np.arange(len(user), dtype=np.uint32))
+    at = pl.Series(first[:-1]).replace(len(user), None)
+    return table.lazy().drop("user_id").collect().select(pl.all().gather(at))
 
 
 class Numbering:
@@ -55,7 +81,7 @@ def distinct(columns: Iterable[pl.Series]) -> pl.Series:
 
 
 def _hash(ids: pl.Series) -> np.ndarray:
-    return ids.hash().to_numpy()
+    return ids.hash().to_numpy(writable=True)
 
 
 def _once_per_run(find: Callable[[pl.Series], np.ndarray], ids: pl.Series) -> np.ndarray:
@@ -68,36 +94,54 @@ def _once_per_run(find: Callable[[pl.Series], np.ndarray], ids: pl.Series) -> np
 
 
 class _HashTable:
-    """The ids' sorted hashes, and where those with each value of the leading bits begin."""
+    """The ids' hashes, each beside its index plus one, in the first free slot from its own on."""
 
     def __init__(self, ids: pl.Series) -> None:
-        self._ids, hashes, bits = ids.rechunk(), _hash(ids), len(ids).bit_length()
-        self._order, self._shift = np.argsort(hashes).astype(np.int32), 64 - bits
-        self._hashes = np.append(hashes[self._order], np.uint64(2**64 - 1))
-        counts = np.bincount(self._bucket(self._hashes), minlength=1 << bits)
-        self._starts = (counts.cumsum() - counts).astype(np.int32)
+        self._ids = ids.rechunk()
+        self.slots = np.zeros((int(_SLOTS_PER_ID * len(ids)) + 1, 2), np.uint64)
+        self.has_collisions = _enter(_hash(ids), self.slots)
 
     def find(self, ids: pl.Series) -> np.ndarray:
-        found, hashes = np.full(len(ids), -1, np.int32), _hash(ids)
-        rows, slots = np.arange(len(ids)), self._first_slots(hashes)
-        while True:  # repeats only if ids share a hash
-            likely = (self._hashes[slots] == hashes[rows]) & (slots < len(self._ids))
-            rows, slots = rows[likely], slots[likely]
-            if not len(rows):
-                return found
-            at, asked = self._order[slots], ids if len(rows) == len(ids) else ids.gather(rows)
-            wrong = (self._ids.gather(at) != asked).fill_null(True).to_numpy()
-            found[rows] = np.where(wrong, -1, at)
-            rows, slots = rows[wrong], slots[wrong] + 1
+        hashes, rows = _hash(ids), np.arange(len(ids))
+        found = _look_up(hashes, self.slots, passed := 0)
+        while len(rows := rows[found[rows] >= 0]):  # repeats only if ids share a hash
+            asked = ids if len(rows) == len(ids) else ids.gather(rows)
+            rows = rows[(self._ids.gather(found[rows]) != asked).fill_null(True).to_numpy()]
+            found[rows] = _look_up(hashes[rows], self.slots, passed := passed + 1)
+        return found
 
-    def _first_slots(self, hashes: np.ndarray) -> np.ndarray:
-        """For each hash, the first slot that holds no smaller one."""
-        slots = self._starts[self._bucket(hashes)].astype(np.intp)
-        rows = np.flatnonzero(self._hashes[slots] < hashes)
-        while len(rows):
-            slots[rows] += 1
-            rows = rows[self._hashes[slots[rows]] < hashes[rows]]
-        return slots
 
-    def _bucket(self, hashes: np.ndarray) -> np.ndarray:
-        return (hashes >> self._shift).view(np.int64)
+@kernel(inline="always")
+def _first_slot(key: np.uint64, slots: np.ndarray) -> Any:
+    return np.intp((key >> np.uint64(32)) * np.uint64(len(slots)) >> np.uint64(32))
+
+
+@kernel(inline="always")
+def _probe(keys: np.ndarray, at: int, slots: np.ndarray, passed: int) -> tuple[int, int]:
+    """The slot with ``keys[at]`` after `passed` such, or else a free one; and how many it met."""
+    prefetch(slots, 2 * _first_slot(keys[min(at + AHEAD, len(keys) - 1)], slots))
+    slot, met = _first_slot(keys[at], slots), 0
+    while slots[slot, 1]:
+        met += slots[slot, 0] == keys[at]
+        if met > passed:
+            break
+        slot = slot + 1 if slot + 1 < len(slots) else 0
+    return slot, met
+
+
+@kernel()
+def _enter(keys: np.ndarray, slots: np.ndarray) -> bool:
+    """Give each key a slot, and say whether any two are equal."""
+    equal = 0
+    for at in range(len(keys)):
+        slot, met = _probe(keys, at, slots, len(keys))
+        slots[slot, 0], slots[slot, 1], equal = keys[at], at + 1, equal + met
+    return equal > 0
+
+
+@kernel()
+def _look_up(keys: np.ndarray, slots: np.ndarray, passed: int) -> np.ndarray:
+    found = np.empty(len(keys), np.int32)
+    for at in range(len(keys)):
+        found[at] = np.int64(slots[_probe(keys, at, slots, passed)[0], 1]) - 1
+    return found

@@ -10,7 +10,7 @@ import polars as pl
 from ...artifacts.data import Folds, PostVectors, Scan, Tokens, Vectors, ViewScores
 from ..caching import cached_task
 from ..text.tokenise import join_tokens
-from .users import positions
+from .lookup import positions
 
 # What a post and a user weigh beyond the text, in bytes.
 _PER_POST, _PER_USER = 32, 128

@@ -8,9 +8,7 @@ import polars as pl
 from ...artifacts.data import Scan
 from ...artifacts.outcomes import InputError
 from ..caching import cached_task
-from .lookup import distinct, positions
-
-__all__ = ["id_columns", "index_users", "positions", "read_ids"]
+from .lookup import distinct
 
 
 @cached_task

@@ -9,8 +9,8 @@ import polars as pl
 
 from ...artifacts.data import PostVectors, Scan, Tokens, ViewScores
 from ..caching import cached_task
+from ..ingest.lookup import positions
 from ..ingest.parts import join_users, take_posts, take_users
-from ..ingest.users import positions
 from ..text.tokenise import take_tokens
 
 

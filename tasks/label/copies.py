@@ -14,7 +14,7 @@ import polars as pl
 from ...artifacts.data import Folds, ViewScores
 from ...artifacts.outcomes import Noted
 from ..caching import cached_task
-from ..ingest.users import positions
+from ..ingest.lookup import positions
 
 # The mistakes that a copy may have, as shares of all labels and of the rarer class.
 _WRONG_OF_ALL, _WRONG_OF_RARER = 0.02, 0.15

@@ -6,7 +6,7 @@ import polars as pl
 from ...artifacts.data import RISKY, SAFE, UNKNOWN, Folds, ViewScores
 from ...artifacts.outcomes import InputError, Noted
 from ..caching import cached_task
-from ..ingest.users import positions
+from ..ingest.lookup import positions
 
 # One fold to test on, one to train the fusion on and one to train the views on.
 FEWEST_FOLDS = 3

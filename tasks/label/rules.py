@@ -14,8 +14,8 @@ from ...artifacts.models import WordVectors
 from ...artifacts.outcomes import InputError
 from ..caching import cached_task
 from ..fusion.flags import STARTER_VOLUME
+from ..ingest.lookup import positions
 from ..ingest.streams import read_text
-from ..ingest.users import positions
 from ..numerics.matrices import unit_rows
 from ..text.phrases import find_phrases
 from ..text.stems import TextParams, stem_tokens

@@ -8,8 +8,8 @@ import polars as pl
 
 from ...artifacts.data import Scan
 from ..caching import cached_task
+from ..ingest.lookup import find_users, first_rows
 from ..text.quoting import shorten
-from ..topology.lookup import find_users, first_rows
 from .templates import to_json
 
 MOST_ACCOUNTS, MOST_BYTES = 5000, 7_500_000

@@ -7,7 +7,7 @@ import polars as pl
 
 from ...artifacts.data import Scan
 from ..caching import cached_task
-from ..topology.lookup import find_users, first_rows
+from ..ingest.lookup import find_users, first_rows
 from .accounts import PERIODS, time_span
 from .templates import to_json
 

@@ -11,7 +11,7 @@ from ...artifacts.data import Graph, Scan
 from ...artifacts.outcomes import Skip
 from ..caching import cached_task
 from ..ingest.gazetteer import list_cities
-from ..topology.lookup import find_users, first_rows
+from ..ingest.lookup import find_users, first_rows
 
 _NODES, _EDGES, _COMMUNITIES, _STEPS = 600, 3000, 12, 120
 FEWEST_IN_A_CELL, _CELL_SIZES = 10, (1, 2, 5, 10)

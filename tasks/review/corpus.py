@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from ..ingest.users import positions
+from ..ingest.lookup import positions
 from ..label.posts import name_by_text
 from ..starter.posts import to_log_odds
 

@@ -6,7 +6,7 @@ import polars as pl
 from ...artifacts.data import Scan
 from ...artifacts.outcomes import Skip
 from ..caching import cached_task
-from ..topology.lookup import find_users
+from ..ingest.lookup import find_users
 
 EARTH_RADIUS_KM = 6371.0
 

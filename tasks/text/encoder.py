@@ -13,7 +13,7 @@ from ...artifacts.data import PostVectors
 from ...artifacts.outcomes import Skip
 from ...artifacts.params import Params
 from ..caching import cached_task
-from ..ingest.users import positions
+from ..ingest.lookup import positions
 from ..numerics.threads import map_threads
 from .pretrained import load_sentence_encoder
 

@@ -13,7 +13,7 @@ from scipy import sparse
 from ...artifacts.data import Grams, Tokens
 from ...artifacts.outcomes import Skip
 from ..caching import cached_task
-from ..ingest.users import positions
+from ..ingest.lookup import positions
 from ..numerics.kernels import kernel
 from ..numerics.matrices import count_pairs
 

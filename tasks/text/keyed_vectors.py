@@ -18,7 +18,7 @@ from ...artifacts.home import temporary_folder
 from ...artifacts.models import WordVectors
 from ...artifacts.outcomes import InputError, Noted
 from ..caching import cached_task
-from ..ingest.users import positions
+from ..ingest.lookup import positions
 from .stems import TextParams, stem_words
 from .tokenise import split_words
 

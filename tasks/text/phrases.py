@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from ...artifacts.data import Tokens
-from ..ingest.users import positions
+from ..ingest.lookup import positions
 from ..numerics.kernels import kernel
 from ..numerics.matrices import count_pairs
 from .stems import TextParams, stem_words

@@ -7,7 +7,7 @@ from pydantic import field_validator
 from ...artifacts.data import Tokens
 from ...artifacts.params import Params
 from ..caching import cached_task
-from ..ingest.users import positions
+from ..ingest.lookup import positions
 
 # Snowball's languages, with the codes under which the stop-word lists go.
 _CODES = """arabic:ar armenian:hy basque:eu catalan:ca czech:cs danish:da dutch:nl dutch_porter:nl

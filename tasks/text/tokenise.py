@@ -9,8 +9,8 @@ from scipy import sparse
 from ...artifacts.data import Scan, Tokens
 from ...artifacts.outcomes import Skip
 from ..caching import cached_task
+from ..ingest.lookup import positions
 from ..ingest.privacy import REPOST
-from ..ingest.users import positions
 from ..numerics.matrices import drop_empty_columns
 from ..numerics.threads import map_threads
 

@@ -7,7 +7,7 @@ from scipy import sparse
 from ...artifacts.data import PostVectors, Tokens, Vectors
 from ...artifacts.models import WordVectors
 from ..caching import cached_task
-from ..ingest.users import positions
+from ..ingest.lookup import positions
 from ..numerics.matrices import count_pairs, reciprocal, scale_rows
 from ..numerics.threads import map_threads
 

@@ -15,7 +15,8 @@ from scipy import sparse
 from ...artifacts.data import Scan
 from ...artifacts.outcomes import Noted, Skip
 from ..caching import cached_task
-from ..ingest.users import index_users, positions
+from ..ingest.lookup import positions
+from ..ingest.users import index_users
 
 Graphs = dict[str, sparse.csr_array]
 """Users x users matrices by name, the preferred one first."""

@@ -6,8 +6,8 @@ from scipy import sparse
 
 from ...artifacts.data import Graph, Scan
 from ..caching import cached_task
+from ..ingest.lookup import find_users
 from ..numerics.matrices import binary, count_pairs, either_way
-from .lookup import find_users
 
 
 @cached_task

@@ -10,7 +10,7 @@ from scipy.special import expit
 from ...artifacts.data import Tokens, Vectors
 from ...artifacts.outcomes import Skip
 from ..caching import cached_task, gather
-from ..ingest.users import positions
+from ..ingest.lookup import positions
 from ..inputs.inputs import Inputs
 from ..numerics.perceptron import TrainingParams, apply_perceptron, train_perceptron
 from ..numerics.scaling import fit_scaler, scale

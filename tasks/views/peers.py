@@ -16,7 +16,7 @@ from ...artifacts.data import RISKY, SAFE, Graph, Scan
 from ...artifacts.models import Linear
 from ...artifacts.outcomes import Skip
 from ..caching import cached_task
-from ..ingest.users import positions
+from ..ingest.lookup import positions
 from ..inputs.inputs import Inputs
 from ..numerics.logistic import apply_linear, fit_linear
 from ..numerics.matrices import binary, count_pairs, reciprocal, with_values

@@ -11,7 +11,7 @@ from scipy.special import expit
 from ...artifacts.data import Folds, Scan, ViewScores
 from ...artifacts.models import Model
 from ..caching import Future, cached_task
-from ..ingest.users import positions
+from ..ingest.lookup import positions
 from ..inputs.inputs import Inputs
 from ..starter.posts import to_log_odds
 from .base import VIEWS, View

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from ...artifacts.data import Vectors
 from ..caching import cached_task
-from ..ingest.users import positions
+from ..ingest.lookup import positions
 from ..inputs.inputs import Inputs
 from ..numerics.matrices import (
     binary,

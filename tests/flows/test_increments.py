@@ -20,7 +20,7 @@ from riskweave.flows.jobs.requests import Request, prepare
 from riskweave.tasks.caching import Run
 from riskweave.tasks.caching.keys import cache_key
 from riskweave.tasks.caching.replay import ReadThrough, Replay
-from riskweave.tasks.ingest.users import positions
+from riskweave.tasks.ingest.lookup import positions
 from riskweave.tasks.inputs.increments import find_changes, hash_users, update_users
 from riskweave.tasks.text.tokenise import tokenise_part
 

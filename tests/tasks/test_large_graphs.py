@@ -15,12 +15,12 @@ from riskweave.tasks.fusion.neighbour_evidence import explain_neighbours
 from riskweave.tasks.influence.network import CascadeParams, build_cascades
 from riskweave.tasks.influence.reverse import sample_sets, turn_inward
 from riskweave.tasks.influence.simulation import Outward, simulate_spread
+from riskweave.tasks.ingest import lookup
 from riskweave.tasks.numerics import matrices
 from riskweave.tasks.numerics.matrices import either_way, keep_rows, plain_parts
 from riskweave.tasks.numerics.neighbour_sums import gather_sums
 from riskweave.tasks.numerics.ranking import top_entries
 from riskweave.tasks.text.tokenise import tokenise_part
-from riskweave.tasks.topology import lookup
 from riskweave.tasks.topology.neighbourhoods import Neighbourhoods
 from riskweave.tasks.topology.surroundings import neighbour_mean
 
