@@ -36,7 +36,7 @@ Out = Annotated[Location, Option("the folder for results", metavar="DIR")]
 Dask = Annotated[str | None, Option("use this Dask scheduler", metavar="ADDRESS")]
 DryRun = Annotated[bool, Option("only say what would be removed")]
 Seed = Annotated[int | None, Option("the same seed gives the same results (0)", "seed")]
-Folds = Annotated[int | None, Option("the number of folds (5)", "folds")]
+Folds = Annotated[int | None, Option("the number of folds, at least 3 (5)", "folds")]
 Method = Annotated[
     str | None, Option("the detector (weave)", "method", choices=METHODS, type=str.lower)
 ]

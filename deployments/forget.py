@@ -178,8 +178,13 @@ def _plan(chosen: dict[Dataset, Forgotten], inventory: Inventory) -> Removal:
 
     def may_hold(entry: ledger.Entry) -> bool:
         run = inventory.runs[entry["id"]]
-        found = (run.people.include(people[d]) for d in run.datasets if d in people)
-        return bool(people.keys() & run.datasets) and (any(found) or not is_complete(entry))
+        if not (sought := [people[d] for d in run.datasets if d in people]):
+            return False
+        if entry["keys"]:
+            seen = run.people if is_complete(entry) else None
+        else:  # a direct run stores nothing
+            seen = inventory.people_in_results(entry)
+        return seen is None or any(map(seen.include, sought))
 
     runs = list(filter(may_hold, inventory.entries))
     trained = {entry["model"] for entry in runs if entry.get("trained")}

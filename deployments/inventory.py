@@ -1,7 +1,8 @@
 """An inventory of the places that hold users' data: datasets, stored tables and result folders."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -29,7 +30,7 @@ from ..tasks.crawl.journal import has_journal, open_journal
 from ..tasks.ingest.forgotten import Forgotten
 from ..tasks.ingest.traces import People
 
-LABELS = "labels.parquet"
+LABELS, _SCORES = "labels.parquet", "scores.parquet"
 _SERVED_JOBS = ("retrain", "rescore", "recrawl")
 _UNREADABLE = (RiskweaveError, OSError, pl.exceptions.PolarsError)
 
@@ -107,6 +108,15 @@ class Inventory:
                 graph.add_edge(dataset_of(entry), entry["request"]["out"])
         groups = (frozenset(group & paths) for group in nx.connected_components(graph))
         return {path: group for group in groups for path in group}
+
+    def people_in_results(self, entry: ledger.Entry) -> People | None:
+        """Everyone whom a run saw or quoted, if its folder still has the scores of that data."""
+        out = Path(entry["request"]["out"])
+        own = own_files(out) if out.is_dir() and entry.get("data") else {}
+        if not own or own.get(_SCORES) != entry["data"] or len(self.runs[entry["id"]].datasets) > 1:
+            return None
+        listed = [folder.people for folder in self.folders if folder.path == out]
+        return People.together([*listed, self._index(_read_quotations(out, own))])
 
     def _index(self, tables: Iterator[pl.DataFrame]) -> People:
         return People.in_tables(tables, self.key)
@@ -219,3 +229,18 @@ def _read_results(folder: Path, names: list[str]) -> Iterator[pl.DataFrame]:
             elif name in (RUN_RECORD, FAILURE_RECORD):  # an error quotes the row at fault
                 quoted = re.findall(r"'([^']+)'", read_record(folder, name).get("error", ""))
                 yield pl.DataFrame({"user_id": quoted}, {"user_id": pl.String})
+
+
+def _read_quotations(folder: Path, names: Collection[str]) -> Iterator[pl.DataFrame]:
+    """The texts that are in no column of their own: those of the evidence and of the report."""
+    if "evidence.parquet" in names:
+        evidence = pl.scan_parquet((folder / "evidence.parquet").read_bytes())
+        if "posts" in evidence.collect_schema():
+            yield evidence.select(pl.col("posts").explode().struct.field("text")).collect()
+    if "report.html" in names:
+        page = (folder / "report.html").read_text("utf-8")
+        data = " ".join(
+            re.findall(r'(?s)<script type="application/json"[^>]*>(.*?)</script>', page)
+        )
+        texts = [json.loads(text) for text in re.findall(r'"(?:[^"\\]|\\.)*"', data)]
+        yield pl.DataFrame({"text": texts}, {"text": pl.String})

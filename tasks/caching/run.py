@@ -113,7 +113,7 @@ class Run:
                 return None
             if stage:
                 self._announce(record := self._add_record(stage), "cached")
-            self._futures[key] = Future(self, record.name if stage else key, ref)
+            self._futures[key] = Future(self, record.name if stage else ref.digest, ref)
         return self._futures[key]
 
     def wait(self, source: Any) -> Ref:

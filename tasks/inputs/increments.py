@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from ...artifacts.data import PostVectors, Scan, Tokens, ViewScores
+from ...artifacts.outcomes import Noted
 from ..caching import cached_task
 from ..ingest.lookup import positions
 from ..ingest.parts import join_users, take_posts, take_users
@@ -49,6 +50,13 @@ def find_changes(posts: Scan, earlier: pl.DataFrame, now: pl.DataFrame) -> Itera
     )
     changed = now.filter(~same).select("posts", place=np.flatnonzero(~same))
     yield pl.concat([kept, changed], how="diagonal")
+
+
+@cached_task
+def count_changes(changed: pl.Series, users: pl.Series) -> Noted[int]:
+    return Noted(
+        len(changed), [], [f"the text of {len(changed):,} of {len(users):,} users is read"]
+    )
 
 
 @cached_task

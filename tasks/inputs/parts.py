@@ -32,7 +32,7 @@ from ..ingest.parts import (
 )
 from ..ingest.schema import LABEL_TABLES
 from ..ingest.users import index_users
-from .increments import find_changes, hash_users, update_users
+from .increments import count_changes, find_changes, hash_users, update_users
 from .settings import InputSettings
 
 MOST_TRAINING_USERS = 50_000
@@ -148,7 +148,8 @@ class Parts:
         name = _name_join(work, name)["name"]
         if reason := work.skipped():
             return Future(run, name, Ref(skipped=reason))
-        latest, now = cache_key(hash_users, [self.series]), hash_users.submit(posts, self.users())
+        latest = cache_key(hash_users, [self.series, work.ref()])
+        now = hash_users.submit(posts, self.users())
         earlier = run.recall(latest)
         run.keep(latest, now, claim=False)
 
@@ -158,6 +159,7 @@ class Parts:
         if not (result := run.recall(key(now), name)):
             if earlier and (last := run.recall(key(earlier))):
                 changes: list[Future[Any]] = find_changes.submit(posts, earlier, now).pieces(3)
+                count_changes.submit(changes[1], self.users())
                 results = gather(list(map(submit, self._cut(changes[0], changes[1]))))
                 result = update_users.submit(last, results, changes[2], name=name)
             else:

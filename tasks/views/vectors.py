@@ -37,7 +37,9 @@ class VectorClassifier(Classifier):
     def predict(self, model: VectorModel, rows: np.ndarray) -> np.ndarray:
         bags = gather_posts(self.posts.author, rows)
         blocks = map(self.posts.take, np.split(bags.posts, range(_BLOCK, len(bags.posts), _BLOCK)))
-        scores = np.concatenate([scale(model.scaler, x) @ model.weights for x in blocks])
+        # Not BLAS, whose rounding of a row depends on which rows are scored with it.
+        products = [np.einsum("ij,j", scale(model.scaler, x), model.weights) for x in blocks]
+        scores = np.concatenate(products)
         z = score_posts(scores, self.posts.length[bags.posts], model.pooling)
         return expit(pool_posts(z, bags, model.pooling.volume)[0])
 

@@ -84,6 +84,22 @@ def test_a_copy_of_a_dataset_is_the_same_dataset_and_letter_case_finds_the_id(tm
     assert not has_results(a) and not has_results(copy) and "id-1" not in members(copy)
 
 
+@pytest.mark.parametrize(("text", "kept"), [("hello", True), ("hello\n@Newcomer", False)])
+def test_a_direct_run_that_never_saw_the_user_keeps_its_model(text, kept, tmp_path):
+    ids, data, out = [f"id-{n}" for n in range(12)], tmp_path / "data", tmp_path / "out"
+    data.mkdir()
+    posts = pl.DataFrame({"user_id": ids, "text": ["a fine day", text] * 6})
+    posts.write_csv(data / "posts.csv")
+    pl.DataFrame({"user_id": ids, "label": ["safe", "risky"] * 6}).write_csv(data / "labels.csv")
+    settings = {"views": ["words"], "starter.enabled": False}
+    riskweave.run(data, out, folds=3, settings=settings, direct=True)
+    posts.vstack(pl.DataFrame({"user_id": "newcomer", "text": "hi"})).write_csv(data / "posts.csv")
+    riskweave.forget("newcomer")
+    assert (out / "model/model.safetensors").exists() == (out / "report.html").exists() == kept
+    riskweave.forget("id-3")
+    assert not (out / "model/model.safetensors").exists()
+
+
 def test_a_name_that_two_accounts_share_is_refused(tmp_path):
     a = forum(tmp_path / "a", ["ann", "Ann", "cy"])
     with pytest.raises(InputError, match="give the id"):

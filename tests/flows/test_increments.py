@@ -93,7 +93,7 @@ class Scorer:
         for pair in zip(
             self(run, "out", **settings), self(Run(), "fresh", **settings), strict=True
         ):
-            assert_frame_equal(*pair, abs_tol=1e-6)
+            assert_frame_equal(*pair, check_exact=True)
         return run.tokenised
 
 
