@@ -4,7 +4,7 @@ import os
 import re
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from .outcomes import InputError
 
 # The names under which fsspec's file systems give a file's version, and the time of its writing.
 _TAGS = ("ETag", "etag")
-_TIMES = ("LastModified", "last_modified", "mtime", "modification_time", "created")
+_TIMES = ("LastModified", "last_modified", "mtime", "modification_time")
 
 
 class RemoteFile(Path):
@@ -63,7 +63,7 @@ class RemoteFile(Path):
     def refreshed(self) -> RemoteFile:
         """The file as it is now."""
         with _reaching(self.url) as (files, path):
-            return _describe(self.url, files.info(path))
+            return _describe(self.url, files.info(path), files)
 
 
 def is_url(name: str) -> bool:
@@ -79,12 +79,12 @@ def list_remote(url: str) -> tuple[list[RemoteFile], bool]:
         if "*" in path:
             found, start = files.glob(path, detail=True), path[: path.index("*")].rpartition("/")[0]
         elif (about := files.info(path))["type"] == "file":
-            return [_describe(url, about)], False
+            return [_describe(url, about, files)], False
         else:
             found, start = files.find(path, detail=True), path.rstrip("/")
     base = url[: url.index("*")].rpartition("/")[0] if "*" in path else url.rstrip("/")
     return [
-        _describe(base + name.removeprefix(start), about)
+        _describe(base + name.removeprefix(start), about, files)
         for name, about in sorted(found.items(), key=lambda item: item[0].split("/"))
         if about["type"] == "file" and not name.endswith("/")
     ], "*" not in path
@@ -105,8 +105,10 @@ def _reaching(url: str) -> Iterator[tuple[Any, str]]:
         raise InputError(f"{url} cannot be reached: {error}") from error
 
 
-def _describe(url: str, about: dict[str, Any]) -> RemoteFile:
+def _describe(url: str, about: dict[str, Any], files: Any) -> RemoteFile:
     tag, time = (next(filter(None, map(about.get, names)), None) for names in (_TAGS, _TIMES))
+    with suppress(NotImplementedError):
+        time = time if tag or time else files.modified(about["name"])
     if not (tag or time) or about.get("size") is None:
         raise InputError(f"{url} does not say when it changes: copy it to the dataset's folder")
     written = time.timestamp() if isinstance(time, datetime) else time

@@ -65,7 +65,7 @@ def postgres():
             call("pg_ctl", "-D", "db", "-m", "immediate", "stop")
 
 
-@pytest.mark.parametrize("declared", [{}, {"memory": 3e9}])
+@pytest.mark.parametrize("declared", [{}, {"memory": 5e9}])
 def test_a_large_task_goes_to_a_worker_that_declares_its_memory(declared):
     from distributed import LocalCluster, get_worker
 
@@ -86,7 +86,7 @@ def test_a_large_task_goes_to_a_worker_that_declares_its_memory(declared):
             found = [cluster.run("task", claimed, size) for size in (10**6, 25 * 10**7, 10**10)]
     assert not found[0][1]
     if declared:
-        assert found[1:] == [("large", {"memory": 2.5e9}), ("large", {"memory": 3e9})]
+        assert found[1:] == [("large", {"memory": 4e9}), ("large", {"memory": 5e9})]
     else:
         assert not found[1][1] and not found[2][1]
 
