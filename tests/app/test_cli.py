@@ -48,6 +48,7 @@ def test_a_mistake_exits_2_with_one_line(command, dataset, arguments, message):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_label_run_score_and_evaluate_in_turn(command, dataset, tmp_path):
     (dataset / "labels.parquet").unlink()
     (dataset / "riskweave.toml").write_text('description = "Mine"\nlabel.keywords = "words.txt"')
