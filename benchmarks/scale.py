@@ -75,7 +75,7 @@ class ScaleBench(Bench):
     def increments(self) -> Table:
         """The new posts are spread over all users. Each has a text that no earlier one had."""
         yield ["`score`", "first, seconds", "after 1% more posts", "ratio"]
-        for name, options in (("pheme", []), ("500k", []), ("500k", [NO_STARTER])):
+        for name, options in (("500k", []), ("500k", [NO_STARTER])):
             case = f"{name}, {'without' if options else 'with'} the starter"
             self.command("run", self.labelled["generated"], "--direct", *options, out="trained")
             folder, home = self.work / f"growing {case}", f"scoring {case}"
@@ -85,10 +85,10 @@ class ScaleBench(Bench):
             first = self.command(*run, home=home, out=f"first {case}")
             posts = pl.read_parquet(folder / "posts.parquet")
             more = posts.sample(fraction=0.01, seed=0).with_columns(
-                post_id="new" + pl.col("post_id").cast(pl.String),
+                post_id="new" + pl.col("post_id"),
                 text="Once more: " + pl.col("text"),
             )
-            pl.concat([posts, more], how="vertical_relaxed").write_parquet(folder / "posts.parquet")
+            pl.concat([posts, more]).write_parquet(folder / "posts.parquet")
             later = self.command(*run, home=home, out=f"later {case}")
             yield [
                 case,
