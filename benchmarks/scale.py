@@ -75,7 +75,7 @@ class ScaleBench(Bench):
     def increments(self) -> Table:
         """The new posts are spread over all users. Each has a text that no earlier one had."""
         yield ["`score`", "first, seconds", "after 1% more posts", "ratio"]
-        for name, options in (("500k", []), ("500k", [NO_STARTER])):
+        for name, options in (("500k", [NO_STARTER]), ("500k", [])):
             case = f"{name}, {'without' if options else 'with'} the starter"
             self.command("run", self.labelled["generated"], "--direct", *options, out="trained")
             folder, home = self.work / f"growing {case}", f"scoring {case}"
