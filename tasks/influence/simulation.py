@@ -57,7 +57,8 @@ def simulate_spread(
     Entry i is the spread of ``seeds[:i + 1]`` if they act `together`, else of ``seeds[i]``.
 
     Each seed starts with its probability in `starting`. A `blocked` user passes nothing on.
-    `effort` scales both `runs` and the bound on work.
+    `effort` scales the bound on work. The draws depend only on `seed`, the run and the user, so
+    blocking more users never raises a run's spread.
     """
     graph = turn_outward(cascades) if isinstance(cascades, Cascades) else cascades
     closed = np.zeros(len(graph.starts) - 1, np.bool_)
@@ -69,7 +70,6 @@ def simulate_spread(
         bounds = np.linspace(first, last, _PIECES + 1).astype(int)
         return sum(map_threads(lambda at: _run(*given, *bounds[at : at + 2]), range(_PIECES)))  # type: ignore[return-value]
 
-    runs = int(runs * effort)
     done = min(runs, _FIRST_RUNS)
     sums = between(0, done)
     runs = max(min(runs, int(_WORK * effort * done / (sums[2, 0] + 1))), done)
@@ -103,15 +103,14 @@ def _run(
     pressure = np.zeros(len(closed) * threshold, np.float32)
     work = 0
     for run in range(first, last):
-        state, head, tail = stream(seed, run), 0, 0
+        key, head, tail = stream(seed, run), 0, 0
         for rank, origin in enumerate(seeds):
-            state, roll = draw(state)
-            if roll < starting[rank] and not active[origin]:
+            if draw(stream(key, len(closed) + rank))[1] < starting[rank] and not active[origin]:
                 queue[tail], active[origin] = origin, True
                 tail += 1
             while head < tail:
                 start, end = np.uint64(starts[queue[head]]), np.uint64(starts[queue[head] + 1])
-                head += 1
+                state, head = stream(key, queue[head]), head + 1
                 if tail - head > 8:
                     prefetch(starts, queue[head + 8])
                     soon = starts[queue[head + 4]]
@@ -120,10 +119,10 @@ def _run(
                 work += int(np.int64(end - start)) + 1
                 for at in range(start, end):
                     target, chance = np.uint32(targets[at]), chances[at]
-                    state, roll = draw(state)
-                    if threshold:  # the threshold is known to lie above the pressure so far
-                        roll *= 1 - pressure[target]
+                    if threshold:  # the draw is the target's threshold
                         pressure[target] += chance
+                        state, chance = stream(key, target), pressure[target]
+                    state, roll = draw(state)
                     # No branch: whether an edge is live cannot be predicted.
                     reached = (roll < chance) & ~active[target]
                     queue[np.uint32(tail)] = target

@@ -99,11 +99,12 @@ def plan_reviews(
     rows, chances = sources["row"].to_numpy(), sources["chance"].to_numpy()
     starting = np.bincount(rows, chances, len(users))
     chosen = choose_reviews(cascades, starting, k, seed)
-    left, outward = [], turn_outward(cascades)
+    left, outward, runs = [], turn_outward(cascades), max(int(runs * _REVIEW_EFFORT), 1)
     for rank in sorted({min(r, len(chosen)) for r in (0, 1, 5, 10, 25, 100, len(chosen))}):
         spread = simulate_spread(
             outward, rows, runs, seed + 1, True, chances, chosen[:rank], _REVIEW_EFFORT
         )
+        runs = spread.runs  # every rank is judged on the same cascades
         left.append({"rank": rank} | {n: v[-1] for n, v in spread.columns("spread_left").items()})
     table = pl.DataFrame({"rank": np.arange(len(chosen)) + 1, "user_id": users.gather(chosen)})
     note = (

@@ -75,6 +75,15 @@ def test_simulation_and_reverse_sets_agree_with_the_exact_spread(model, weighted
     assert left.mean[0] == pytest.approx(exact_spread(world, [2], [4]) / 2, abs=0.04)
 
 
+@pytest.mark.parametrize("model", ["ic", "lt"])
+def test_blocking_one_more_account_never_raises_the_spread_even_of_few_cascades(model):
+    heeds = nx.to_scipy_sparse_array(nx.barabasi_albert_graph(2000, 3, seed=0), dtype=np.float32)
+    cascades = build_cascades({"social": heeds}, CascadeParams(model=model)).value
+    given = cascades, np.arange(0, 2000, 7), 4, 1, True, np.full(286, 0.8)
+    left = [simulate_spread(*given, blocked=np.arange(500, 500 + n)).mean[-1] for n in range(40)]
+    assert (np.diff(left) <= 0).all() and left[-1] < left[0]
+
+
 @CASES
 def test_ris_and_the_reviews_make_the_greedy_choices(model, weighted):
     world = worlds(cascades := small(model, weighted, seed=2))
