@@ -34,7 +34,7 @@ class Matches:
 
 def match_shares(shares: Shares, actions: Actions, window: int, exact: bool) -> Matches:
     """Unless `exact`, a share in a large crowd is paired only with those nearest in time."""
-    later, others, occasion = _count_near(shares.thing, actions.time[shares.action], window)
+    later, others, occasion = count_near(shares.thing, actions.time[shares.action], window)
     if exact:
         refuse_too_many(int(later.sum()), shares.kind)
     else:
@@ -55,7 +55,7 @@ def match_shares(shares: Shares, actions: Actions, window: int, exact: bool) -> 
 
 def find_stock(shares: Shares, others: np.ndarray | int) -> np.ndarray:
     """A text or hashtag is everyday if those who use it now are few among all who ever do."""
-    if shares.kind not in ("text", "hashtags"):
+    if shares.kind not in ("text", "similar", "hashtags"):
         return shares.trivial
     return shares.trivial | ((shares.sharers // _STOCK_RATIO)[shares.thing] > others)
 
@@ -75,7 +75,7 @@ def _most_partners(later: np.ndarray) -> int:
 
 
 @kernel()
-def _count_near(thing: np.ndarray, time: np.ndarray, window: int) -> np.ndarray:
+def count_near(thing: np.ndarray, time: np.ndarray, window: int) -> np.ndarray:
     """Three rows: each share's later ones within the window, all its others there, its burst."""
     counts, start, end, burst = np.empty((3, len(thing)), np.int32), 0, 0, 0
     for at in range(len(thing)):

@@ -144,11 +144,15 @@ def _group_shares(
     rows, number = _number_repeats(things["thing"].filter(timed).to_numpy())
     marked = _sort_within(number, marked[timed][rows])
     action = (marked >> 1).view(np.int32)
-    user = _sort_within(number, actions.user[action])
-    new = np.ones(len(number), bool)
-    new[1:] = (number[1:] != number[:-1]) | (user[1:] != user[:-1])
-    sharers = np.bincount(number[new]).astype(np.int32)
+    sharers = count_sharers(number, actions.user[action])
     return Shares(kind, action, number, (marked & 1).astype(bool), sharers)
+
+
+def count_sharers(thing: np.ndarray, user: np.ndarray) -> np.ndarray:
+    """The number of distinct users of each thing. `thing` is sorted."""
+    user, new = _sort_within(thing, user), np.ones(len(thing), bool)
+    new[1:] = (thing[1:] != thing[:-1]) | (user[1:] != user[:-1])
+    return np.bincount(thing[new]).astype(np.int32)
 
 
 def _number_repeats(hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,17 +4,21 @@ With each post's words sorted from rare to common, two similar posts must share 
 few. So a post is compared only with the recent ones that have one of those.
 """
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from ...artifacts.data import Tokens
 from ..numerics.kernels import kernel
 from ..numerics.prefetching import AHEAD, prefetch
-from .matches import MOST_EXACT_MATCHES, Matches, find_stock, refuse_too_many
+from .matches import MOST_EXACT_MATCHES, Matches, count_near, find_stock, refuse_too_many
 from .params import CoordinationParams
-from .shares import Actions, Borrowed, Shares
+from .shares import Actions, Borrowed, Shares, count_sharers
 
 FEWEST_WORDS = 5
-_COMPARED_PER_MATCH, _BUDGET, _FEWEST_COMPARED = 20, 20_000_000, 4
+_COMPARED_PER_MATCH, _BUDGET, _FEWEST_COMPARED = 20, 20_000_000, 8
+_COMPARED_PER_WORD = 1_000_000
 _BLOCK = 50_000
 
 
@@ -36,21 +40,23 @@ def match_similar(
     stock[texts.action] = find_stock(texts, 2)
     sharers = np.ones(count, np.int32)
     sharers[texts.action] = texts.sharers[texts.thing]
-    rank = np.argsort(np.argsort(tokens.uses(), kind="stable")).astype(np.int32)
+    uses = tokens.uses()
+    rank = np.argsort(np.argsort(uses, kind="stable")).astype(np.int32)
     post = np.where((actions.post >= 0) & ~borrowed.repost[actions.post], actions.post, -1)
     stock |= borrowed.quotation[post]
-    depth = count if exact else max(_BUDGET // count, _FEWEST_COMPARED)
-    steps = _COMPARED_PER_MATCH * MOST_EXACT_MATCHES if exact else 2**62
-    most = MOST_EXACT_MATCHES + 1 if exact else _BUDGET // 2
-    search = tokens, rank, post, actions.time, text, params
-    while (found := _search(*search, depth, steps, most)).shape[1] == most:
-        refuse_too_many(most * exact, "similar")
-        depth = max(depth // 4, 1)
-        most = most if depth > 1 else len(tokens.ids) + 1  # then a word gives one pair at most
-    first, second = found
+    search = partial(_search, tokens, rank, post, actions.time, text, params)
+    if exact:
+        most = MOST_EXACT_MATCHES + 1
+        found = search(np.full(len(rank), count), _COMPARED_PER_MATCH * MOST_EXACT_MATCHES, most)
+        refuse_too_many(found.shape[1], "similar")
+    else:
+        found = _search_within_budget(search, np.sort(uses), count, len(tokens.ids))
+    first, second = found[:2]
     others = np.zeros(count, np.int32)
-    np.add.at(others, found.ravel(), np.int32(1))
+    np.add.at(others, found[:2].ravel(), np.int32(1))
     crowd = np.maximum(others[first], others[second])
+    stock = stock[first] | stock[second]
+    stock[~stock] = _find_stock_phrases(found[:, ~stock], actions, params.microseconds)
     return Matches(
         "similar",
         first,
@@ -59,8 +65,33 @@ def match_similar(
         first,
         crowd,
         np.maximum(sharers[first], sharers[second]),
-        stock[first] | stock[second],
+        stock,
     )
+
+
+def _search_within_budget(
+    search: Callable[[np.ndarray, int, int], np.ndarray], uses: np.ndarray, actions: int, words: int
+) -> np.ndarray:
+    """The commoner a word, the fewer posts are compared by it. `uses` is by rank."""
+    per_word, most = _COMPARED_PER_WORD, _BUDGET // 2 + actions
+    while True:
+        depth = np.clip(per_word // (uses + 1), 1, max(_BUDGET // actions, _FEWEST_COMPARED))
+        most = most if depth.max(initial=1) > 1 else words + 1  # then a word gives one pair at most
+        if (found := search(depth, 2**62, most)).shape[1] < most:
+            return found
+        per_word //= 16
+
+
+def _find_stock_phrases(found: np.ndarray, actions: Actions, window: int) -> np.ndarray:
+    """Whether each pair's phrase is everyday: a form that many fill in, each in their own way."""
+    both = np.tile(found[2], 2).astype(np.int64) << 32 | found[:2].ravel()
+    distinct, place = np.unique(both, return_inverse=True)
+    phrase = (np.diff(distinct >> 32, prepend=-1) != 0).cumsum(dtype=np.int32) - 1
+    action = distinct.astype(np.int32)
+    sharers = count_sharers(phrase, actions.user[action])
+    shares = Shares("similar", action, phrase, np.zeros(len(action), bool), sharers)
+    stock = find_stock(shares, count_near(phrase, actions.time[action], window)[1])
+    return stock[place].reshape(2, -1).any(axis=0)
 
 
 def _search(
@@ -70,15 +101,16 @@ def _search(
     time: np.ndarray,
     text: np.ndarray,
     params: CoordinationParams,
-    depth: int,
+    depth: np.ndarray,
     steps: int,
     most: int,
 ) -> np.ndarray:
-    """Pairs of actions, as two rows. It gives up with `most` of them, or after `steps`.
+    """Three rows: pairs of actions, and their phrase, a hash of their two rarest common words.
 
+    It gives up with `most` pairs, or after `steps`.
     Actions are taken in blocks, each after the earlier ones that lie within its first's window.
     """
-    found, count, done = np.empty((2, most), np.int32), 0, 0
+    found, count, done = np.empty((3, most), np.int32), 0, 0
     rules = len(rank), params.microseconds, params.similarity, depth
     while done < len(time) and count < most:
         start = int(np.searchsorted(time, time[done] - params.microseconds))
@@ -86,7 +118,7 @@ def _search(
         words = _sort_words(rank, tokens.ids, tokens.offsets, post[rows])
         block = *words, time[rows], text[rows], done - start
         count, steps = _find_similar(*block, *rules, steps, found, count)
-        found[:, before:count] += start
+        found[:2, before:count] += start
         done = rows.stop
     return found[:, :count]
 
@@ -128,14 +160,14 @@ def _find_similar(
     vocabulary: int,
     window: int,
     least: float,
-    depth: int,
+    depth: np.ndarray,
     steps: int,
     found: np.ndarray,
     count: int,
 ) -> tuple[int, int]:
     """Add to the `count` pairs `found` those that end from `first` on. Gives count and steps left.
 
-    For each of its first words, an action looks at the last `depth` others with that word.
+    For each of its first words, an action looks at the last `depth[word]` others with it.
     """
     newest, older = np.full(vocabulary, -1), np.empty(bounds[-1], np.int64)
     owner, compared = np.empty(bounds[-1], np.int32), np.full(len(time), -1)
@@ -146,7 +178,7 @@ def _find_similar(
             held[words[at]] = action
         for at in range(start, start + min(size - int(np.ceil(least * size - 1e-9)) + 1, size)):
             entry = newest[words[at]]
-            for _ in range(depth if action >= first else 0):
+            for _ in range(depth[words[at]] if action >= first else 0):
                 if entry < 0 or time[action] - time[owner[entry]] > window:
                     break
                 other, entry, steps = owner[entry], older[entry], steps - 1
@@ -155,9 +187,21 @@ def _find_similar(
                     for place in range(bounds[other], bounds[other + 1]):
                         shared += held[words[place]] == action
                     if shared >= least * (size + bounds[other + 1] - bounds[other] - shared) - 1e-9:
-                        found[0, count], found[1, count], count = other, action, count + 1
+                        found[0, count], found[1, count] = other, action
+                        theirs = words[bounds[other] : bounds[other + 1]]
+                        found[2, count], count = _hash_phrase(theirs, held, action), count + 1
                 if count == found.shape[1] or steps < 0:
                     return found.shape[1], steps
             older[entries], owner[entries] = newest[words[at]], action
             newest[words[at]], entries = entries, entries + 1
     return count, steps
+
+
+@kernel()
+def _hash_phrase(words: np.ndarray, held: np.ndarray, action: int) -> int:
+    """A hash of the first two `words` that `action` holds too."""
+    code, taken = 0, 0
+    for word in words:
+        if taken < 2 and held[word] == action:
+            code, taken = (code * 1_000_003 + word) % (2**31 - 1), taken + 1
+    return code

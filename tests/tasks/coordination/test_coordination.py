@@ -175,6 +175,20 @@ def test_planted_rings_are_found_but_no_news_stock_phrase_or_shuffle(rng, tmp_pa
     assert not rings_in([(user, *row[1:]) for user, row in shuffled], tmp_path)
 
 
+@pytest.mark.parametrize("budget", [20_000_000, 200])
+def test_a_form_that_many_fill_in_makes_no_ring_and_hides_none(rng, tmp_path, monkeypatch, budget):
+    monkeypatch.setattr(similar, "_BUDGET", budget)
+    monkeypatch.setattr(similar, "_COMPARED_PER_WORD", budget // 2)
+    rows, ring = background(rng, count=30_000), [f"b{n}" for n in range(6)]
+    for n in range(2000):
+        text = f"today I walked as many as {n} steps with my tracker"
+        rows.append((f"walker{n % 400}", rng.integers(86400), text))
+    for day in range(3):
+        text = " ".join(f"t{day}x{n}" for n in range(12))
+        rows += [(user, 9000 * day + rng.integers(50), f"{text} {user}") for user in ring]
+    assert rings_in(rows, tmp_path) == [set(ring)]
+
+
 def test_a_ring_that_is_much_of_the_data_is_found_but_not_from_dates_alone(rng, tmp_path):
     rows = background(rng, count=1400)
     for day in range(5):
