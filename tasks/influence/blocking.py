@@ -47,6 +47,7 @@ def choose_reviews(cascades: Cascades, starting: np.ndarray, k: int, seed: int) 
     words = 1 << (min(_MARK_WORDS // count, _MOST_WORDS_PER_SAMPLE).bit_length() - 1)
     marks = np.zeros((count, words), np.uint64)
     tally(np.arange(count), 1)
+    reached = np.flatnonzero(marks.any(axis=1))
     chosen: list[int] = []
     lot = np.empty_like(shuffled)
     lot[shuffled] = np.arange(users)
@@ -56,7 +57,7 @@ def choose_reviews(cascades: Cascades, starting: np.ndarray, k: int, seed: int) 
         chosen.append(best := int(shuffled[lot[worth == most].min()]))
         surety[best] = -np.inf
         word, bit = _place(best, words)
-        touched = np.flatnonzero(marks[:, word] & np.uint64(bit))
+        touched = reached[marks[:, word][reached] & np.uint64(bit) > 0]
         tally(touched, -1)
         blocked[best] = True
         tally(touched, 1)

@@ -7,6 +7,8 @@ The settings are word2vec's own. All pairs of one window share their negative sa
 import numpy as np
 
 from ..numerics.kernels import kernel
+from ..numerics.prefetching import prefetch
+from ..numerics.simd import LANES, aligned_zeros, broadcast, load, store, sum_lanes
 
 _NEGATIVES = 5
 _FIRST_RATE, _LAST_RATE = 0.025, 0.0001
@@ -37,7 +39,8 @@ def train_skipgram(
     text = ids[np.arange(bounds[-1]) + np.repeat(spans[:, 0] - bounds[:-1], lengths)]
     counts = np.bincount(text)
     vocabulary = np.flatnonzero(counts >= min_count)
-    vectors = (rng.random((len(vocabulary), size), np.float32) - 0.5) * np.float32(2 / size)
+    vectors, outputs = (aligned_zeros(len(vocabulary), size) for _ in range(2))
+    vectors[:, :size] = (rng.random((len(vectors), size), np.float32) - 0.5) * np.float32(2 / size)
     if len(vocabulary):
         index = np.full(len(counts), -1, np.int32)
         index[vocabulary] = np.arange(len(vocabulary))
@@ -46,13 +49,15 @@ def train_skipgram(
         mass = np.cumsum(counts**_NOISE_POWER)
         slots = max(16 * len(vocabulary), 1 << 16)
         noise = np.searchsorted(mass, (np.arange(slots) + 0.5) / slots * mass[-1]).astype(np.int32)
-        _train(vectors, index[text], bounds, np.sqrt(rarity) + rarity, noise, window, epochs, rng)
-    return vocabulary, vectors
+        keep = np.sqrt(rarity) + rarity
+        _train(vectors, outputs, index[text], bounds, keep, noise, window, epochs, rng)
+    return vocabulary, np.ascontiguousarray(vectors[:, :size])
 
 
 @kernel(fastmath=True)
 def _train(
     vectors: np.ndarray,
+    outputs: np.ndarray,
     text: np.ndarray,
     bounds: np.ndarray,
     keep: np.ndarray,
@@ -61,11 +66,10 @@ def _train(
     epochs: int,
     rng: np.random.Generator,
 ) -> None:
-    outputs = np.zeros_like(vectors)
     sentence = np.empty(np.diff(bounds).max(), np.int32)
     targets = np.empty(_NEGATIVES + 1, np.uint32)
+    coming, size = np.zeros(_NEGATIVES, np.int32), vectors.shape[1]
     steps = np.empty((2, _NEGATIVES + 1), np.float32)
-    changes = np.empty((2, vectors.shape[1]), np.float32)
     for epoch in range(epochs):
         for number in range(len(bounds) - 1):
             start, end, length = bounds[number], bounds[number + 1], 0
@@ -77,83 +81,72 @@ def _train(
                 done = (epoch + (start + (end - start) * at / length) / len(text)) / epochs
                 rate = np.float32(_FIRST_RATE + (_LAST_RATE - _FIRST_RATE) * done)
                 targets[0] = sentence[at]
-                for k in range(1, len(targets)):
-                    targets[k] = noise[int(rng.random() * len(noise))]
+                for k in range(_NEGATIVES):  # drawn a word early, so that their rows can be loaded
+                    targets[k + 1], coming[k] = coming[k], noise[int(rng.random() * len(noise))]
+                for i in range(0, size, LANES):
+                    for k in range(_NEGATIVES):
+                        prefetch(outputs, coming[k] * size + i)
+                    prefetch(outputs, sentence[min(at + 1, length - 1)] * size + i)
+                    prefetch(vectors, sentence[min(at + window, length - 1)] * size + i)
                 reach = 1 + int(rng.random() * window)
                 first, last = max(at - reach, 0), min(at + reach + 1, length)
                 # Two words at a time: more would overshoot on their shared targets.
                 for near in range(first, last - 1, 2):
                     pair = near + (near >= at), near + 1 + (near + 1 >= at)
-                    _learn(
-                        vectors,
-                        outputs,
-                        sentence[pair[0]],
-                        sentence[min(pair[1], last - 1)],
-                        pair[1] < last,
-                        targets,
-                        rate,
-                        steps,
-                        changes,
-                    )
+                    one, two = sentence[pair[0]], sentence[min(pair[1], last - 1)]
+                    _find_steps(vectors, outputs, one, targets, rate, steps, 0)
+                    _find_steps(vectors, outputs, two, targets, rate * (pair[1] < last), steps, 1)
+                    _move(vectors, outputs, one, two, targets, steps)
 
 
 @kernel(inline="always")
-def _learn(
+def _find_steps(
+    vectors: np.ndarray,
+    outputs: np.ndarray,
+    word: int,
+    targets: np.ndarray,
+    rate: np.float32,
+    steps: np.ndarray,
+    row: int,
+) -> None:
+    """Fill a row of `steps` with the word's error on each target, times the learning rate.
+
+    The six targets are spelt out, so that their sums stay in registers.
+    """
+    a = b = c = d = e = f = broadcast(0)
+    for i in range(0, vectors.shape[1], LANES):
+        x = load(vectors, word, i)
+        a = a + x * load(outputs, targets[0], i)
+        b = b + x * load(outputs, targets[1], i)
+        c = c + x * load(outputs, targets[2], i)
+        d = d + x * load(outputs, targets[3], i)
+        e = e + x * load(outputs, targets[4], i)
+        f = f + x * load(outputs, targets[5], i)
+    dots = sum_lanes(a), sum_lanes(b), sum_lanes(c), sum_lanes(d), sum_lanes(e), sum_lanes(f)
+    for k in range(_NEGATIVES + 1):
+        place = (min(max(dots[k], -_LIMIT), _LIMIT) + _LIMIT) * _PER_UNIT + np.float32(0.5)
+        error = np.float32(k == 0) - _SIGMOID[np.uint32(place)]
+        steps[row, k] = rate * error * np.float32(k == 0 or targets[k] != targets[0])
+
+
+@kernel(inline="always")
+def _move(
     vectors: np.ndarray,
     outputs: np.ndarray,
     one: int,
     two: int,
-    both: bool,
     targets: np.ndarray,
-    rate: np.float32,
     steps: np.ndarray,
-    changes: np.ndarray,
 ) -> None:
-    """Take one gradient step for a word and its context.
-
-    The six targets are spelt out, so that each loop runs in vector registers.
-    """
-    size, zero = vectors.shape[1], np.float32(0)
-    a, b, c, d, e, f = targets[0], targets[1], targets[2], targets[3], targets[4], targets[5]
-    words = np.uint32(one), np.uint32(two)
-    for near, word in enumerate(words):
-        da = db = dc = dd = de = df = zero
-        for i in range(size):
-            x = vectors[word, i]
-            da += x * outputs[a, i]
-            db += x * outputs[b, i]
-            dc += x * outputs[c, i]
-            dd += x * outputs[d, i]
-            de += x * outputs[e, i]
-            df += x * outputs[f, i]
-        for k, dot in enumerate((da, db, dc, dd, de, df)):
-            place = (min(max(dot, -_LIMIT), _LIMIT) + _LIMIT) * _PER_UNIT + np.float32(0.5)
-            counts = (both or near == 0) and (k == 0 or targets[k] != a)
-            steps[near, k] = (
-                rate * (np.float32(k == 0) - _SIGMOID[np.uint32(place)]) * np.float32(counts)
-            )
-        da, db, dc, dd, de, df = (
-            steps[near, 0],
-            steps[near, 1],
-            steps[near, 2],
-            steps[near, 3],
-            steps[near, 4],
-            steps[near, 5],
-        )
-        for i in range(size):
-            changes[near, i] = (
-                da * outputs[a, i]
-                + db * outputs[b, i]
-                + dc * outputs[c, i]
-                + dd * outputs[d, i]
-                + de * outputs[e, i]
-                + df * outputs[f, i]
-            )
-    for k in range(len(targets)):
-        target, first, second = targets[k], steps[0, k], steps[1, k]
-        for i in range(size):
-            outputs[target, i] += first * vectors[words[0], i] + second * vectors[words[1], i]
-    # Only now: targets that followed the moved words would grow without bound.
-    for near, word in enumerate(words):
-        for i in range(size):
-            vectors[word, i] += changes[near, i]
+    """Take one gradient step for two words and their targets."""
+    for i in range(0, vectors.shape[1], LANES):
+        x, y = load(vectors, one, i), load(vectors, two, i)
+        dx = dy = broadcast(0)
+        for k in range(_NEGATIVES + 1):
+            target = load(outputs, targets[k], i)
+            first, second = broadcast(steps[0, k]), broadcast(steps[1, k])
+            dx, dy = dx + first * target, dy + second * target
+            store(outputs, targets[k], i, target + first * x + second * y)
+        # Only now: targets that followed the moved words would grow without bound.
+        store(vectors, one, i, x + dx)
+        store(vectors, two, i, load(vectors, two, i) + dy)

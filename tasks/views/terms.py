@@ -78,9 +78,12 @@ class TermClassifier(Classifier):
         factor = (idf[shared] * ratio / typical).astype(np.float32)
 
         spelling = spelling[:, shared]
+        weighed = np.flatnonzero(np.diff(spelling.indptr))  # most pairs of words occur only once
+        x, spelling = x[:, weighed], spelling[weighed]
+        x_transposed, spelling_transposed = x.T, spelling.T
         weights, pooling, starter = fit_pooled(
             lambda w: x @ (spelling @ (w * factor)),
-            lambda r: (spelling.T @ (x.T @ r)) * factor,
+            lambda r: (spelling_transposed @ (x_transposed @ r)) * factor,
             len(shared),
             self.grams.length[bags.posts],
             bags,
@@ -160,7 +163,8 @@ def _count_users(
 ) -> np.ndarray:
     """How many safe and how many risky users wrote each n-gram."""
     bounds = x.indptr[np.concatenate([[0], np.cumsum(posts)])]
-    return _tally(bounds, x.indices, spelling.indptr, spelling.indices, spelling.shape[1], y)
+    given = bounds, x.indices, spelling.indptr, spelling.indices, spelling.shape[1], y
+    return _tally(*given)[:, :2].T.astype(np.float32, "C")
 
 
 @kernel()
@@ -172,10 +176,15 @@ def _tally(
     size: int,
     y: np.ndarray,
 ) -> np.ndarray:
-    counts, last = np.zeros((2, size), np.float32), np.full(size, -1)
+    """For each n-gram: its safe users, its risky ones, and the last of them, counted from 1."""
+    table, last = np.zeros((size, 3), np.int32), np.full(len(indptr), -1, np.int32)
     for user in range(len(y)):
+        label = np.uint32(y[user])
         for term in terms[bounds[user] : bounds[user + 1]]:
-            for gram in grams[indptr[term] : indptr[term + 1]]:
-                counts[y[user], gram] += last[gram] != user
-                last[gram] = user
-    return counts
+            if last[term] != user:
+                last[term] = user
+                for at in range(np.uint64(indptr[term]), np.uint64(indptr[term + 1])):
+                    gram = np.uint32(grams[at])
+                    table[gram, label] += table[gram, 2] <= user
+                    table[gram, 2] = user + 1
+    return table
