@@ -8,9 +8,13 @@ pair's strength is their sum, less the log of the number of ways to choose those
 The same is computed with the authors shuffled within each block, which keeps everyone's activity
 and every thing's popularity as they were at that moment. The cut is the lowest strength at which
 the shuffles give at most the chosen share of the real pairs.
+
+People with one interest meet more often than strangers do. So the cut must also hold for a second
+series of shuffles, in which the authors of a widely shared thing are drawn from its own sharers.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -19,7 +23,7 @@ from scipy.special import gammaln
 from ..numerics.kernels import kernel
 from ..numerics.threads import map_threads
 from .matches import Matches
-from .shares import Actions
+from .shares import Actions, Shares
 
 FAMILIES = {"text": "text", "similar": "text", "repost": "repost", "object": "repost"}
 """Kinds that are tested together. Any other is tested alone."""
@@ -29,6 +33,21 @@ _DISCOUNT = 1.0
 _LEAST_STRENGTH, _WINDOWS_PER_VISIT = 4.0, 5
 _WIDER_RATIO, _WIDER_MARGIN = 2, 10
 _SHUFFLED_MATCHES, _FEWEST_SHUFFLES, _MOST_SHUFFLES = 20_000_000, 2, 60
+
+
+@dataclass(frozen=True)
+class Audiences:
+    """All actions that share things of one kind, thing after thing from `bounds` on."""
+
+    actions: np.ndarray
+    bounds: np.ndarray
+    matched: np.ndarray
+    """The places of those that are matched on a widely shared thing."""
+
+    @classmethod
+    def of(cls, shares: Shares, is_wide: np.ndarray) -> Audiences:
+        bounds = np.append(0, np.bincount(shares.thing).cumsum())
+        return cls(shares.action, bounds, np.flatnonzero(is_wide[shares.action]))
 
 
 @dataclass(frozen=True)
@@ -44,6 +63,7 @@ class Evidence:
     most: np.ndarray
     """What each adds at most, given its thing's popularity."""
     discount: float
+    audiences: list[Audiences]
 
 
 class Test:
@@ -78,6 +98,9 @@ class Test:
         used[table["first"].to_numpy()] = used[table["second"].to_numpy()] = True
         place = used.cumsum(dtype=np.int32) - 1
         ends = place[table["first"].to_numpy()], place[table["second"].to_numpy()]
+        is_wide = np.zeros_like(used)
+        is_wide[table.filter(pl.col("most").is_finite())["first", "second"].to_numpy()] = True
+        audiences = (Audiences.of(m.shares, is_wide) for m in matches if m.shares)
         return Evidence(
             np.flatnonzero(used),
             *ends,
@@ -86,6 +109,7 @@ class Test:
             self.time[table["first"].to_numpy()],
             table["most"].to_numpy().astype(np.float32),
             discount,
+            [audience for audience in audiences if len(audience.matched)],
         )
 
     def find_pairs(self, evidence: Evidence, rate: float) -> pl.DataFrame:
@@ -99,22 +123,32 @@ class Test:
                     _MOST_SHUFFLES,
                 )
             )
+            real = np.sort(strength)
 
-            def shuffled(number: int) -> np.ndarray:
-                draws = np.random.default_rng([self.seed, number]).random(len(evidence.actions))
-                return self._weigh(evidence, _draw_actions(evidence.actions, self.bounds, draws))[1]
+            def count_from(strengths: list[np.ndarray]) -> np.ndarray:
+                ordered = np.sort(np.concatenate(strengths))
+                return len(ordered) - np.searchsorted(ordered, real - 1e-4)
 
-            by_chance, real = (
-                np.sort(np.concatenate(map_threads(shuffled, range(shuffles)))),
-                np.sort(strength),
+            series = [[], evidence.audiences] if evidence.audiences else [[]]
+            by_chance = (
+                map_threads(partial(self._shuffle, evidence, audiences), range(shuffles))
+                for audiences in series
             )
-            false, found = (
-                len(side) - np.searchsorted(side, real - 1e-4) for side in (by_chance, real)
-            )
+            false, found = np.max(list(map(count_from, by_chance)), axis=0), count_from([real])
             kept = strength >= real[(false + 1) / shuffles <= rate * found].min(initial=np.inf)
             pairs, strength = pairs[kept], strength[kept]
         ends = {"source": (pairs >> 32).astype(np.int32), "target": pairs.astype(np.int32)}
         return pl.DataFrame(ends | {"strength": strength})
+
+    def _shuffle(self, evidence: Evidence, audiences: list[Audiences], number: int) -> np.ndarray:
+        """The pairs' strengths, with authors drawn from `audiences` or else from their block."""
+        rng = np.random.default_rng([self.seed, number])
+        authors = _draw_actions(evidence.actions, self.bounds, rng.random(len(evidence.actions)))
+        for own in audiences:
+            drawn = _draw_actions(own.matched, own.bounds, rng.random(len(own.matched)))
+            places = np.searchsorted(evidence.actions, own.actions[own.matched])
+            authors[places] = own.actions[drawn]
+        return self._weigh(evidence, authors)[1]
 
     def _weigh(self, evidence: Evidence, authors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The pairs with two occasions or more, if each action were by the author of another."""

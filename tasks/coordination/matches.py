@@ -10,7 +10,7 @@ from .shares import Actions, Shares
 
 MOST_EXACT_MATCHES = 20_000_000
 _BUDGET, _FEWEST_PARTNERS = 3_000_000, 2
-_STOCK_RATIO = 10
+_HAVE_STOCK, _STOCK_RATIO = ("text", "similar", "hashtags"), 10
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,8 @@ class Matches:
     """How many accounts share the thing at any time."""
     stock: np.ndarray
     """Whether it is an everyday phrase or hashtag, or a quotation."""
+    shares: Shares | None = None
+    """All shares, matched or not. Kinds that pass over everyday things need none."""
 
 
 def match_shares(shares: Shares, actions: Actions, window: int, exact: bool) -> Matches:
@@ -50,12 +52,13 @@ def match_shares(shares: Shares, actions: Actions, window: int, exact: bool) -> 
         np.maximum(others[first], others[second]),
         shares.sharers[thing],
         stock[first] | stock[second],
+        None if shares.kind in _HAVE_STOCK else shares,
     )
 
 
 def find_stock(shares: Shares, others: np.ndarray | int) -> np.ndarray:
     """A text or hashtag is everyday if those who use it now are few among all who ever do."""
-    if shares.kind not in ("text", "similar", "hashtags"):
+    if shares.kind not in _HAVE_STOCK:
         return shares.trivial
     return shares.trivial | ((shares.sharers // _STOCK_RATIO)[shares.thing] > others)
 

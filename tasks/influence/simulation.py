@@ -121,7 +121,7 @@ def _run(
                     target, chance = np.uint32(targets[at]), chances[at]
                     if threshold:  # the draw is the target's threshold
                         pressure[target] += chance
-                        state, chance = stream(key, target), pressure[target]
+                        state, chance = stream(key, int(target)), pressure[target]
                     state, roll = draw(state)
                     # No branch: whether an edge is live cannot be predicted.
                     reached = (roll < chance) & ~active[target]

@@ -189,6 +189,16 @@ def test_a_form_that_many_fill_in_makes_no_ring_and_hides_none(rng, tmp_path, mo
     assert rings_in(rows, tmp_path) == [set(ring)]
 
 
+def test_fans_of_one_page_make_no_ring_but_those_who_share_it_in_step_do(rng, tmp_path):
+    rows, ring = background(rng, count=30_000), [f"b{n}" for n in range(5)]
+    fans = [(f"fan{n % 900}", rng.integers(86400), "https://a.example/game") for n in range(2700)]
+    assert not rings_in(rows + fans, tmp_path)
+    for day in range(8):
+        rows += [(user, 9000 * day + rng.integers(50), "https://a.example/game") for user in ring]
+    *by_chance, largest = rings_in(rows + fans, tmp_path)
+    assert largest == set(ring) and sum(map(len, by_chance)) <= 2
+
+
 def test_a_ring_that_is_much_of_the_data_is_found_but_not_from_dates_alone(rng, tmp_path):
     rows = background(rng, count=1400)
     for day in range(5):
