@@ -14,7 +14,7 @@ from pydantic import NonNegativeInt, WithJsonSchema
 
 from ..artifacts import ledger
 from ..artifacts.run_record import FAILURE_RECORD, read_record
-from ..flows.catalog import FLOWS as JOBS
+from ..flows.catalog import MODULES, load_flow
 from ..flows.jobs.decorator import Session, TaskRunner, public_text, wiring_of
 from ..flows.jobs.requests import prepare
 from ..tasks.caching.logs import drop_repeated_errors
@@ -27,6 +27,7 @@ from .history import recorded
 from .housekeeping import keep_house
 from .ticks import merge_into
 
+_JOBS = {name: load_flow(name) for name in MODULES}  # before a run is due
 _WAIT_FOR_DATASET = timedelta(seconds=30)
 # Notes that hold no user's text.
 _WORTH_LOGGING = ("since the earlier run", "this model", "this is the first model", "no drift")
@@ -86,7 +87,7 @@ def _perform(form: Form, force: list[str]) -> State:
             parameters, entry = prepare(request), ledger.new_entry(request=asdict(request))
             session = Session(request, parameters, entry, Cluster(request.dask))
             with recorded(session):
-                session.perform(wiring_of(JOBS[request.job]))
+                session.perform(wiring_of(_JOBS[request.job]))
             notes = read_record(Path(request.out))["notes"]
     except Busy:  # a work pool's worker starts a run without asking whose turn it is
         _try_again_later()

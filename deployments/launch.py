@@ -69,10 +69,10 @@ def launch(
             check_files_first(parameters, entry)
 
         # Only now, so that a mistake in an option or a file is told without waiting for Prefect.
-        from ..flows.catalog import FLOWS
+        from ..flows.catalog import load_flow
         from ..flows.jobs.decorator import Session, wiring_of
 
-        flow = FLOWS[job]
+        flow = load_flow(job)
         if direct:
             perform(wiring_of(flow), parameters, Run(progress), entry)
             return Path(request.out)

@@ -11,7 +11,7 @@ import riskweave
 from riskweave.artifacts import ledger
 from riskweave.deployments.definitions import read_definitions
 from riskweave.deployments.forms import Form, taking_turn
-from riskweave.flows.catalog import FLOWS
+from riskweave.flows.catalog import load_flow
 from riskweave.flows.jobs.decorator import wiring_of
 from riskweave.flows.jobs.perform import perform
 from riskweave.flows.jobs.requests import prepare
@@ -21,7 +21,7 @@ from riskweave.tasks.caching import Run
 def submit(folder, kind, **fields):
     with taking_turn(Form(kind, "mine", str(folder / "forum.toml"), **fields)) as request:
         entry = ledger.new_entry(request=asdict(request))
-        perform(wiring_of(FLOWS[request.job]), prepare(request), Run(), entry)
+        perform(wiring_of(load_flow(request.job)), prepare(request), Run(), entry)
     return riskweave.Result(Path(request.out))
 
 
