@@ -103,11 +103,11 @@ class _HashTable:
 
     def find(self, ids: pl.Series) -> np.ndarray:
         hashes, rows = _hash(ids), np.arange(len(ids))
-        found = _look_up(hashes, self.slots, passed := 0)
+        found = _look_up(hashes, self.slots, skip := 0)
         while len(rows := rows[found[rows] >= 0]):  # repeats only if ids share a hash
             asked = ids if len(rows) == len(ids) else ids.gather(rows)
             rows = rows[(self._ids.gather(found[rows]) != asked).fill_null(True).to_numpy()]
-            found[rows] = _look_up(hashes[rows], self.slots, passed := passed + 1)
+            found[rows] = _look_up(hashes[rows], self.slots, skip := skip + 1)
         return found
 
 
@@ -117,13 +117,16 @@ def _first_slot(key: np.uint64, slots: np.ndarray) -> Any:
 
 
 @kernel(inline="always")
-def _probe(keys: np.ndarray, at: int, slots: np.ndarray, passed: int) -> tuple[int, int]:
-    """The slot with ``keys[at]`` after `passed` such, or else a free one; and how many it met."""
+def _probe(keys: np.ndarray, at: int, slots: np.ndarray, skip: int) -> tuple[int, int]:
+    """Search for ``keys[at]`` by linear probing, and pass over its first `skip` matches.
+
+    Returns the slot of the next match, or else the first free one, and the number of matches met.
+    """
     prefetch(slots, 2 * _first_slot(keys[min(at + AHEAD, len(keys) - 1)], slots))
     slot, met = _first_slot(keys[at], slots), 0
     while slots[slot, 1]:
         met += slots[slot, 0] == keys[at]
-        if met > passed:
+        if met > skip:
             break
         slot = slot + 1 if slot + 1 < len(slots) else 0
     return slot, met
@@ -140,8 +143,8 @@ def _enter(keys: np.ndarray, slots: np.ndarray) -> bool:
 
 
 @kernel()
-def _look_up(keys: np.ndarray, slots: np.ndarray, passed: int) -> np.ndarray:
+def _look_up(keys: np.ndarray, slots: np.ndarray, skip: int) -> np.ndarray:
     found = np.empty(len(keys), np.int32)
     for at in range(len(keys)):
-        found[at] = np.int64(slots[_probe(keys, at, slots, passed)[0], 1]) - 1
+        found[at] = np.int64(slots[_probe(keys, at, slots, skip)[0], 1]) - 1
     return found
