@@ -1,7 +1,9 @@
 PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 VENV ?= .venv
 BIN := $(VENV)/bin
-PIP := $(BIN)/pip install --quiet --constraint constraints.txt --editable
+# With USE_UV=1, uv installs much faster. It does not read pip's settings, such as a mirror.
+INSTALLER := $(if $(USE_UV),$(BIN)/pip install --quiet uv && $(BIN)/python -m uv pip,$(BIN)/pip)
+PIP := $(INSTALLER) install --quiet --constraint constraints.txt --editable
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist worksteal
 GENSIM := $(BIN)/python scripts/install_gensim.py
 SOURCE := app artifacts deployments flows tasks

@@ -80,7 +80,7 @@ def rng():
 
 @pytest.fixture(scope="session")
 def quick():
-    """Settings that make the papers' methods fast enough for tests."""
+    """Settings that make every method fast enough for tests."""
     return {
         "folds": 3,
         "word2vec.size": 24,
@@ -90,6 +90,7 @@ def quick():
         "sage.size": 16,
         "sage.epochs": 12,
         "forest.trees": 10,
+        "boosting.rounds": 20,
         "fusion.epochs": 60,
         "influence.simulations": 200,
         "influence.k": 4,

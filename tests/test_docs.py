@@ -39,6 +39,7 @@ def test_every_link_leads_somewhere(page):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_notebook_runs(tmp_path):
     import nbformat
     from nbclient import NotebookClient

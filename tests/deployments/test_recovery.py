@@ -58,6 +58,7 @@ def faults(tmp_path, monkeypatch):
     return folder
 
 
+@pytest.mark.long
 def test_a_killed_worker_and_a_passing_error_are_outlasted_and_a_failure_resumes(
     command, faults, is_clean, states, home
 ):

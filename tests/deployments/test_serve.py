@@ -199,6 +199,7 @@ def test_a_run_starts_in_the_standby_and_can_be_cancelled_or_crash(served, end):
     eventually(lambda: not alive([process]) and not api.tasks("Running", run))
 
 
+@pytest.mark.long
 def test_ticks_merge_while_they_wait_and_a_removed_dataset_goes(served):
     api = served.api
     eventually(lambda: api.runs("timed", "Merged"))

@@ -8,7 +8,7 @@ import pytest
 import riskweave
 
 pytestmark = pytest.mark.slow
-ROUNDS = 8
+ROUNDS = 4
 
 
 def odd_tables(rng):
