@@ -1,5 +1,6 @@
 PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 VENV ?= .venv
+TESTS := not slow
 BIN := $(VENV)/bin
 # With USE_UV=1, uv installs much faster. It does not read pip's settings, such as a mirror.
 INSTALLER := $(if $(USE_UV),$(BIN)/pip install --quiet uv && $(BIN)/python -m uv pip,$(BIN)/pip)
@@ -10,7 +11,7 @@ SOURCE := app artifacts deployments flows tasks
 # An editable install has no bytecode, so under PYTHONDONTWRITEBYTECODE every command would compile it.
 COMPILE := $(BIN)/python -m compileall -q $(SOURCE)
 
-.PHONY: install develop demo test test-slow test-long lint reference bench
+.PHONY: install develop demo test test-slow lint reference bench
 
 install: $(VENV)/installed
 develop: $(VENV)/installed-tools
@@ -36,13 +37,10 @@ demo: install
 	$(BIN)/riskweave demo --out out
 
 test: develop
-	$(PYTEST) -m 'not slow'
+	$(PYTEST) -m '$(TESTS)'
 
 test-slow: develop
-	$(PYTEST) -m 'slow and not long'
-
-test-long: develop
-	$(PYTEST) -m long
+	$(PYTEST) -m slow
 
 # mypy names a package after its folder, which need not be a valid name. The link gives it one.
 lint: develop

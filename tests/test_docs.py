@@ -39,7 +39,6 @@ def test_every_link_leads_somewhere(page):
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_the_notebook_runs(tmp_path):
     import nbformat
     from nbclient import NotebookClient

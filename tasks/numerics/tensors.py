@@ -19,7 +19,7 @@ def to_tensor(array: np.ndarray | sparse.csr_array, device: torch.device) -> tor
     if isinstance(array, np.ndarray):
         return torch.from_numpy(np.require(array, requirements=["C", "W"])).to(device)
     parts = (to_tensor(part, device) for part in (array.indptr, array.indices, array.data))
-    return torch.sparse_csr_tensor(*parts, size=array.shape)  # type: ignore[arg-type, misc]
+    return torch.sparse_csr_tensor(*parts, size=array.shape)
 
 
 def to_array(tensor: torch.Tensor) -> np.ndarray:

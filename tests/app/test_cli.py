@@ -48,7 +48,6 @@ def test_a_mistake_exits_2_with_one_line(command, dataset, arguments, message):
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_label_run_score_and_evaluate_in_turn(command, dataset, tmp_path):
     (dataset / "labels.parquet").unlink()
     (dataset / "riskweave.toml").write_text('description = "Mine"\nlabel.keywords = "words.txt"')
@@ -67,7 +66,6 @@ def test_label_run_score_and_evaluate_in_turn(command, dataset, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_the_cache_reruns_exactly_what_a_change_touches(command, dataset, states, quick, tmp_path):
     """On a copy of the package, whose code the test can edit."""
     package = tmp_path / "site" / "riskweave"
@@ -133,6 +131,7 @@ def test_the_cache_reruns_exactly_what_a_change_touches(command, dataset, states
 
 
 @pytest.mark.slow
+@pytest.mark.smoke
 def test_installed_from_git_outside_the_checkout_the_demo_runs(command, tmp_path):
     """pip builds a wheel from the repository, so this covers the wheel's contents too."""
     ignored = shutil.ignore_patterns(".*", "build", "out", "__pycache__", "*.egg-info")

@@ -26,6 +26,7 @@ def run(quick, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_an_own_view_is_fused_saved_and_evaluated(run, tables, quick, tmp_path):
     own = View("svm", make_pipeline(TfidfVectorizer(), LinearSVC()), description="My SVM")
     result = run(tables, views=[own])

@@ -26,6 +26,7 @@ def tab(request, tmp_path):
     assert not [error for error in errors if "ERR_CONNECTION" not in error]
 
 
+@pytest.mark.smoke
 def test_a_review_by_keyboard_keeps_its_place_and_its_verdicts(tab, tmp_path, home):
     with serving(write_dataset(tmp_path / "data"), tmp_path / "out") as app:
         first = app.listed()[0]

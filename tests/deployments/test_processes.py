@@ -54,6 +54,7 @@ def busy(program, dataset, tmp_path, home):
         process.wait()
 
 
+@pytest.mark.smoke
 def test_only_loopback_is_used_strangers_are_refused_and_ctrl_c_stops_all(busy, home):
     process, children = busy
     links = {c: c.net_connections() for c in [psutil.Process(process.pid), *children]}
@@ -84,7 +85,6 @@ def test_only_loopback_is_used_strangers_are_refused_and_ctrl_c_stops_all(busy, 
     assert ("learn_word2vec", "Crashed") in history(home) and not unfinished(home)
 
 
-@pytest.mark.long
 def test_the_users_own_server_and_scheduler_are_used(command, dataset, states, tmp_path):
     cluster = LocalCluster(
         n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"

@@ -58,7 +58,6 @@ def faults(tmp_path, monkeypatch):
     return folder
 
 
-@pytest.mark.long
 def test_a_killed_worker_and_a_passing_error_are_outlasted_and_a_failure_resumes(
     command, faults, is_clean, states, home
 ):
@@ -90,7 +89,6 @@ def test_a_killed_worker_and_a_passing_error_are_outlasted_and_a_failure_resumes
     assert home.stat().st_mode & 0o077 == 0
 
 
-@pytest.mark.long
 def test_kills_a_full_disk_damage_and_a_rival_run_lose_nothing(
     program, command, is_clean, home, tmp_path
 ):

@@ -10,7 +10,7 @@ from processes import SMALL
 
 import riskweave
 
-pytestmark = [pytest.mark.slow, pytest.mark.long]
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture

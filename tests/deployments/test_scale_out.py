@@ -91,7 +91,6 @@ def test_a_large_task_goes_to_a_worker_that_declares_its_memory(declared):
         assert not found[1][1] and not found[2][1]
 
 
-@pytest.mark.long
 def test_own_workers_an_s3_store_and_postgres_give_a_local_runs_metrics(
     start, postgres, command, dataset, home, states, tmp_path
 ):

@@ -77,6 +77,7 @@ def client(served, monkeypatch):
         yield
 
 
+@pytest.mark.smoke
 def test_the_server_admits_only_its_owner(served):
     api = f"{served.address}/api"
     assert httpx.post(f"{api}/deployments/filter").status_code in (401, 403)
@@ -91,7 +92,6 @@ def test_the_server_admits_only_its_owner(served):
         served.api.start("full-run", "forum", review_budget=-1)
 
 
-@pytest.mark.long
 def test_the_ui_starts_a_run_and_retries_it_with_the_mended_file(served, browser):
     api, address, definition = served.api, served.address, served.folder / "forum.toml"
     definition.write_text(f'source = "forum"\n{QUICK}{WRONG_COLUMN}')
@@ -150,7 +150,6 @@ def test_a_bad_label_logs_no_traceback_and_rerun_reads_the_mended_file(served, c
     assert "perhaps" not in json.dumps([logs, run])
 
 
-@pytest.mark.long
 def test_a_file_being_replaced_is_awaited_and_other_runs_leave_the_results_alone(served):
     api, folder = served.api, served.folder
     define(folder, "added", 110)
@@ -199,7 +198,6 @@ def test_a_run_starts_in_the_standby_and_can_be_cancelled_or_crash(served, end):
     eventually(lambda: not alive([process]) and not api.tasks("Running", run))
 
 
-@pytest.mark.long
 def test_ticks_merge_while_they_wait_and_a_removed_dataset_goes(served):
     api = served.api
     eventually(lambda: api.runs("timed", "Merged"))
@@ -216,7 +214,6 @@ def test_ticks_merge_while_they_wait_and_a_removed_dataset_goes(served):
     assert "timed: no longer served\n" in served.said and api.deployment("full-run", "forum")
 
 
-@pytest.mark.long
 def test_a_work_pool_waits_its_turn_crawls_with_a_secret_and_resumes(
     served, client, command, tmp_path
 ):

@@ -23,7 +23,6 @@ SETTINGS = {
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_forget_and_prune(command, dataset, tables, states, home, tmp_path):
     user, out = tables["labels"]["user_id"][5], tmp_path / "out"
     more = pl.DataFrame(
@@ -80,6 +79,7 @@ def test_forget_and_prune(command, dataset, tables, states, home, tmp_path):
     assert stored() == 0
 
 
+@pytest.mark.slow
 def test_pseudonyms_leave_no_id_and_depend_on_the_key(tables, home, tmp_path, monkeypatch):
     note = "ask @Synthetic-001 or me.too@mail.example, see https://social.example/@synthetic-002/7"
     tables["posts"] = tables["posts"].with_columns(text=pl.col("text") + " " + note)

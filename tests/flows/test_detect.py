@@ -54,7 +54,6 @@ def test_shuffled_labels_leave_nothing_to_learn(run, method):
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_weave_spares_borderline_users_and_says_that_views_disagree(run, tmp_path):
     tables = generate_network(2000, seed=3)
     truth = tables.pop("truth")

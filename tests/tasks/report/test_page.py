@@ -138,6 +138,7 @@ def test_review_mark_reload_download_and_run_again(open_page, quick, tmp_path):
     )
 
 
+@pytest.mark.smoke
 def test_markup_and_formulas_stay_text_everywhere_and_no_export_holds_coordinates(
     open_page, tables, quick, tmp_path
 ):
@@ -221,7 +222,6 @@ def test_without_labels_and_with_too_many_accounts(open_page, quick, tmp_path, m
     expect(page.get_by_text("No risk scores yet")).to_be_visible()
 
 
-@pytest.mark.long
 def test_the_pages_of_a_scoring_and_of_evaluations(open_page, tables, quick, tmp_path):
     model = riskweave.run(
         tables, tmp_path / "run", settings=quick | {"views": ["words"]}, direct=True

@@ -49,7 +49,6 @@ def test_the_integer_encoder_matches_torch(encoder):
     assert np.allclose(found, expected.numpy(force=True), atol=0.03)
 
 
-@pytest.mark.long
 def test_one_command_trains_a_model_that_a_run_can_use(command, encoder, rng, tables, tmp_path):
     (corpora := tmp_path / "corpora").mkdir()
     for name in [*GENERAL, *WRITTEN_HATE, *FOUND_HATE, "sms_spam"]:
