@@ -65,7 +65,7 @@ def test_a_killed_worker_and_a_passing_error_are_outlasted_and_a_failure_resumes
         (faults / name).write_text(kind)
     message = command(*OPTIONS, "--quiet", status=1).stderr
     assert "stage fusion failed: ValueError: made to fail" in message and "Traceback" not in message
-    assert [path.name for path in faults.iterdir() if not path.suffix] == ["fusion"]
+    assert [path.name for path in faults.glob("[!_]*") if not path.suffix] == ["fusion"]
     done = states("completed")
     assert (
         {"fit_words", "fit_peers"} < done
