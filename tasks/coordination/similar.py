@@ -105,7 +105,7 @@ def _search(
     steps: int,
     most: int,
 ) -> np.ndarray:
-    """Three rows: pairs of actions, and their phrase, a hash of their two rarest common words.
+    """Three rows: pairs of actions, and their phrase, a hash of the two rarest words in both.
 
     It gives up with `most` pairs, or after `steps`.
     Actions are taken in blocks, each after the earlier ones that lie within its first's window.
