@@ -77,7 +77,6 @@ def client(served, monkeypatch):
         yield
 
 
-@pytest.mark.smoke
 def test_the_server_admits_only_its_owner(served):
     api = f"{served.address}/api"
     assert httpx.post(f"{api}/deployments/filter").status_code in (401, 403)

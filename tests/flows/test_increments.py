@@ -106,7 +106,6 @@ def folder(tables, tmp_path, home):
 
 
 @pytest.mark.slow
-@pytest.mark.smoke
 def test_only_changed_users_are_scored_again(tables, quick, folder, tmp_path, rng):
     model = riskweave.run(tables, tmp_path / "trained", settings=quick, direct=True).model
     scorer, posts = Scorer(folder, model), tables["posts"]

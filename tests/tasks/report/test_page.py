@@ -138,7 +138,6 @@ def test_review_mark_reload_download_and_run_again(open_page, quick, tmp_path):
     )
 
 
-@pytest.mark.smoke
 def test_markup_and_formulas_stay_text_everywhere_and_no_export_holds_coordinates(
     open_page, tables, quick, tmp_path
 ):
