@@ -8,7 +8,7 @@ import pytest
 import riskweave
 
 pytestmark = pytest.mark.slow
-ROUNDS = 4
+ROUNDS = 8
 
 
 def odd_tables(rng):
