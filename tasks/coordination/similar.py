@@ -83,7 +83,7 @@ def _search_within_budget(
 
 
 def _find_stock_phrases(found: np.ndarray, actions: Actions, window: int) -> np.ndarray:
-    """Whether each pair's phrase is everyday: a form that many fill in, each in their own way."""
+    """Whether each pair's phrase is everyday: a template that many accounts fill in."""
     both = np.tile(found[2], 2).astype(np.int64) << 32 | found[:2].ravel()
     distinct, place = np.unique(both, return_inverse=True)
     phrase = (np.diff(distinct >> 32, prepend=-1) != 0).cumsum(dtype=np.int32) - 1
