@@ -20,7 +20,7 @@ from scipy import sparse
 from .arrays import Tensors, pack_array, unpack_array
 from .outcomes import InputError
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 
 _KINDS: dict[str, type] = {}
 _OLD_FIELDS: dict[str, dict[str, str]] = {}

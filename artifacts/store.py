@@ -1,6 +1,6 @@
 """The content-addressed artifact store, in a folder or at any fsspec URL.
 
-``objects/DIGEST`` is an artifact named by the SHA-256 of its bytes. ``results/KEY`` is a small
+``objects/DIGEST`` is an artifact named by the BLAKE3 hash of its bytes. ``results/KEY`` is a small
 JSON record of what the stage call with that key produced. Any other file there, by its name or its
 first bytes, is someone else's, and is neither listed nor removed.
 """
@@ -17,13 +17,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from blake3 import blake3
+
 from . import data, models  # noqa: F401  (they register their kinds)
 from .codec import FORMAT_VERSION, decode, encode, encode_to, extract_parquet
 from .files import absolute, make_folder
-from .hashing import hash_file
+from .hashing import hash_bytes, hash_file
 from .home import home_subfolder
 from .outcomes import InputError, RiskweaveError
 
+# Up to format 4, an artifact was named by its SHA-256.
+_HASHES = blake3, hashlib.sha256
 _NAME = re.compile(r"[0-9a-f]{64}")
 _DRAFT = re.compile(r"\.[a-z0-9_]{8}\.draft/(artifact\.draft|\.tmp\w+)")
 _START = {
@@ -71,13 +75,13 @@ class Store:
     def put(self, value: Any) -> Ref:
         if not self._is_local():  # from memory, so that a killed worker leaves no file behind
             content = encode(value)
-            ref = Ref(hashlib.sha256(content).hexdigest(), len(content))
+            ref = Ref(hash_bytes(content, blake3), len(content))
             if not self._holds(ref):
                 self._write(f"objects/{ref.digest}", content)
             return ref
         with self._draft() as draft:
             encode_to(draft, value)
-            ref = Ref(hash_file(draft), draft.stat().st_size)
+            ref = Ref(hash_file(draft, blake3), draft.stat().st_size)
             if not self._holds(ref):
                 self._place(draft, f"objects/{ref.digest}")
         return ref
@@ -94,10 +98,11 @@ class Store:
         path = f"{root}/objects/{ref.digest}"
         try:
             if self._is_local():
-                if hash_file(Path(path)) == ref.digest:
-                    return parse(Path(path))
-            elif hashlib.sha256(content := files.cat_file(path)).hexdigest() == ref.digest:
-                return parse(content)
+                source, digest = Path(path), partial(hash_file, Path(path))
+            else:
+                digest = partial(hash_bytes, source := files.cat_file(path))
+            if ref.digest in map(digest, _HASHES):
+                return parse(source)
         except FileNotFoundError:
             raise Damaged(
                 f"artifact {ref.digest[:12]} is missing from {self.url}. Workers on other "

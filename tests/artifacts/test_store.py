@@ -1,6 +1,8 @@
+import hashlib
 import json
 import pickle
 
+import fsspec
 import numpy as np
 import polars as pl
 import pytest
@@ -88,6 +90,16 @@ def test_a_flipped_bit_is_never_returned_as_data(tmp_path):
 def forged(version, value):
     layout = json.dumps({"format": version, "value": value}).encode()
     return safetensors.numpy.save({"layout": np.frombuffer(layout, np.uint8)})
+
+
+@pytest.mark.parametrize("protocol", ["file", "memory"])
+def test_an_artifact_that_an_earlier_format_named_by_sha256_opens(tmp_path, protocol):
+    content, store = forged(4, [1, "two"]), Store(f"{protocol}://{tmp_path}")
+    ref = Ref(hashlib.sha256(content).hexdigest(), len(content))
+    with fsspec.open(f"{store.url}/objects/{ref.digest}", "wb", auto_mkdir=True) as file:
+        file.write(content)
+    assert store.get(ref) == [1, "two"]
+    assert list(store.listing("objects")) == [ref.digest]
 
 
 @pytest.mark.parametrize(
