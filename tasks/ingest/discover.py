@@ -15,6 +15,7 @@ from .edge_lists import read_edge_list
 from .exports import convokit, graphs, immense
 from .exports.reader import export_format
 from .formats import DELIMITED, EDGE_LISTS, FORMATS, read_cells
+from .parsing import reading
 from .schema import LABEL_TABLES, TABLES, DataParams, missing_columns
 from .streams import open_text, split_name
 
@@ -156,15 +157,18 @@ def _named_files(table: str, files: list[Path], dataset: Path, params: DataParam
         for path in _without(files, top)
         if split_name(Path(path.relative_to(dataset).parts[0]))[0] == table
     ]
-    # One part with the right columns speaks for the rest, whose faults must not go unnoticed.
+    # A part with the right columns speaks for those of its format and for those of its name, whose
+    # faults must not go unnoticed.
     by_extension: dict[str, list[Path]] = {}
     for path in parts:
         by_extension.setdefault(split_name(path)[1], []).append(path)
+    first = (
+        next((p for p in own[:5] if _fits(p, table, params)), None) for own in by_extension.values()
+    )
+    sound = list(filter(None, first))
+    extensions, names = {split_name(p)[1] for p in sound}, set(map(_series, whole + sound))
     fitting = [
-        path
-        for paths in by_extension.values()
-        if any(_fits(path, table, params) for path in paths[:5])
-        for path in paths
+        path for path in parts if split_name(path)[1] in extensions or _series(path) in names
     ]
     if whole or fitting or table not in ("posts", "edges", "interactions"):
         return whole + fitting
@@ -226,8 +230,13 @@ def _lists_edges(path: Path, params: DataParams) -> bool:
 
 
 def _describe_unread(path: Path, dataset: Path, params: DataParams) -> str:
+    """Raises InputError for a damaged file that may have held a table."""
     name = path.name if path == dataset else str(path.relative_to(dataset))
-    if split_name(path)[1] not in ("parquet", "xlsx"):
+    if (extension := split_name(path)[1]) in ("parquet", "xlsx"):
+        if extension == "parquet" or TABLES.keys() & _series(path):
+            with reading(name, []):
+                read_cells(path, lambda columns: [], list, params.encoding, glance=True)
+    else:
         try:
             with open_text(path, params.encoding, glance=True) as text:
                 text.read(1 << 16)

@@ -177,6 +177,29 @@ def test_a_faulty_part_is_not_passed_over(read, save):
 
 
 @pytest.mark.parametrize(
+    ("sound", "faulty", "content"),
+    [
+        ("posts.csv", "posts_2.csv", "user_id,words\na,b"),
+        ("posts.csv", "posts_2.parquet", parquet(RECORDS)[:-20]),
+        ("posts_1.csv", "posts_2.jsonl", '{"user_id": "a", "words": "b"}'),
+        ("posts/day-1.csv", "posts/day-2.jsonl", '{"user_id": "a", "words": "b"}'),
+        ("posts.csv", "labels_1.parquet", b""),
+        ("posts.csv", "labels_may.xlsx", b"PK"),
+        ("posts.csv", "follows.parquet", parquet(RECORDS)[:-20]),
+    ],
+)
+def test_a_faulty_file_beside_a_sound_one_stops_the_run(read, sound, faulty, content):
+    with pytest.raises(InputError, match=faulty.rpartition("/")[2]):
+        read({sound: CSV, faulty: content}, "posts")
+
+
+def test_notes_and_unrelated_tables_beside_the_parts_are_only_named(save):
+    others = {"posts/README.txt": "See the wiki.", "prices.parquet": parquet([{"price": 1}])}
+    folder = save({"posts/day-1.csv": CSV, **others})
+    assert find_sources(folder, DataParams()).unread == list(others)
+
+
+@pytest.mark.parametrize(
     ("name", "content"),
     [
         ("posts.csv", CSV + "1.23457E+18,lost"),
