@@ -18,12 +18,15 @@ from functools import partial
 
 import numpy as np
 import polars as pl
+from scipy.sparse.csgraph import connected_components
 from scipy.special import gammaln
 
 from ..numerics.kernels import kernel
+from ..numerics.matrices import count_pairs
 from ..numerics.threads import map_threads
+from .audiences import Audiences, is_widely_shared
 from .matches import Matches
-from .shares import Actions, Shares
+from .shares import Actions
 
 FAMILIES = {"text": "text", "similar": "text", "repost": "repost", "object": "repost"}
 """Kinds that are tested together. Any other is tested alone."""
@@ -31,23 +34,7 @@ _BLOCK_ACTIONS, _BLOCK_MICROSECONDS = 5000, 3600 * 10**6
 # Taken off each surprise but a rare text's, since one crowd may well pass on story after story.
 _DISCOUNT = 1.0
 _LEAST_STRENGTH, _WINDOWS_PER_VISIT = 4.0, 5
-_WIDER_RATIO, _WIDER_MARGIN = 2, 10
 _SHUFFLED_MATCHES, _FEWEST_SHUFFLES, _MOST_SHUFFLES = 20_000_000, 2, 60
-
-
-@dataclass(frozen=True)
-class Audiences:
-    """All actions that share things of one kind, thing after thing from `bounds` on."""
-
-    actions: np.ndarray
-    bounds: np.ndarray
-    matched: np.ndarray
-    """The places of those that are matched on a widely shared thing."""
-
-    @classmethod
-    def of(cls, shares: Shares, is_wide: np.ndarray) -> Audiences:
-        bounds = np.append(0, np.bincount(shares.thing).cumsum())
-        return cls(shares.action, bounds, np.flatnonzero(is_wide[shares.action]))
 
 
 @dataclass(frozen=True)
@@ -87,7 +74,7 @@ class Test:
         if is_text:  # each variant may be unique, though the text is all around
             variants = np.bincount(occasion, table["first"].is_first_distinct().to_numpy())
             sharers = pl.max_horizontal(sharers, pl.Series(variants.astype(np.int32)[occasion]))
-        wider = sharers >= _WIDER_RATIO * others + _WIDER_MARGIN
+        wider = is_widely_shared(sharers, others)
         most = pl.when(wider).then((sharers / others).log() - _DISCOUNT).otherwise(np.inf)
         table = table.with_columns(most=most)
         best = _surprise(table["others"].to_numpy() / self.size[table["first"].to_numpy()])
@@ -98,9 +85,7 @@ class Test:
         used[table["first"].to_numpy()] = used[table["second"].to_numpy()] = True
         place = used.cumsum(dtype=np.int32) - 1
         ends = place[table["first"].to_numpy()], place[table["second"].to_numpy()]
-        is_wide = np.zeros_like(used)
-        is_wide[table.filter(pl.col("most").is_finite())["first", "second"].to_numpy()] = True
-        audiences = (Audiences.of(m.shares, is_wide) for m in matches if m.shares)
+        audiences = (m.audiences.only(used) for m in matches if m.audiences)
         return Evidence(
             np.flatnonzero(used),
             *ends,
@@ -136,6 +121,8 @@ class Test:
             )
             false, found = np.max(list(map(count_from, by_chance)), axis=0), count_from([real])
             kept = strength >= real[(false + 1) / shuffles <= rate * found].min(initial=np.inf)
+            expected = false[np.searchsorted(real, strength[kept])] / shuffles
+            kept[kept] = _pass_as_groups(pairs[kept], expected, rate)
             pairs, strength = pairs[kept], strength[kept]
         ends = {"source": (pairs >> 32).astype(np.int32), "target": pairs.astype(np.int32)}
         return pl.DataFrame(ends | {"strength": strength})
@@ -192,6 +179,19 @@ def pack_pairs(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     """One number for two users in either order, or -1 for a user with themselves."""
     packed = np.minimum(one, other).astype(np.int64) << 32 | np.maximum(one, other)
     return np.where(one == other, -1, packed)
+
+
+def _pass_as_groups(pairs: np.ndarray, expected: np.ndarray, rate: float) -> np.ndarray:
+    """Whether each pair's connected group would keep to the `rate` if it were the only one.
+
+    `expected` is how many pairs as strong a shuffle gives. Without this, a large ring would let
+    a twentieth as many chance pairs through, each as a ring of its own.
+    """
+    users, ends = np.unique([pairs >> 32, pairs & 0xFFFFFFFF], return_inverse=True)
+    group = connected_components(count_pairs(*ends, (len(users),) * 2), directed=False)[1]
+    table = pl.DataFrame({"group": group[ends[0]], "expected": expected})
+    passes = pl.col("expected") <= rate * pl.col("expected").rank("max")
+    return table.select(passes.any().over("group")).to_series().to_numpy()
 
 
 def _surprise(expected: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...artifacts.outcomes import InputError
 from ..numerics.kernels import kernel
+from .audiences import Audiences, find_audiences
 from .shares import Actions, Shares
 
 MOST_EXACT_MATCHES = 20_000_000
@@ -30,8 +31,8 @@ class Matches:
     """How many accounts share the thing at any time."""
     stock: np.ndarray
     """Whether it is an everyday phrase or hashtag, or a quotation."""
-    shares: Shares | None = None
-    """All shares, matched or not. Kinds that pass over everyday things need none."""
+    audiences: Audiences | None
+    """None if all pairs are listed, since nothing is shuffled then."""
 
 
 def match_shares(shares: Shares, actions: Actions, window: int, exact: bool) -> Matches:
@@ -52,7 +53,7 @@ def match_shares(shares: Shares, actions: Actions, window: int, exact: bool) -> 
         np.maximum(others[first], others[second]),
         shares.sharers[thing],
         stock[first] | stock[second],
-        None if shares.kind in _HAVE_STOCK else shares,
+        None if exact else find_audiences(shares, others, stock),
     )
 
 

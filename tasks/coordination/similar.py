@@ -12,6 +12,7 @@ import numpy as np
 from ...artifacts.data import Tokens
 from ..numerics.kernels import kernel
 from ..numerics.prefetching import AHEAD, prefetch
+from .audiences import Audiences, find_audiences
 from .matches import MOST_EXACT_MATCHES, Matches, count_near, find_stock, refuse_too_many
 from .params import CoordinationParams
 from .shares import Actions, Borrowed, Shares, count_sharers
@@ -55,8 +56,9 @@ def match_similar(
     others = np.zeros(count, np.int32)
     np.add.at(others, found[:2].ravel(), np.int32(1))
     crowd = np.maximum(others[first], others[second])
-    stock = stock[first] | stock[second]
-    stock[~stock] = _find_stock_phrases(found[:, ~stock], actions, params.microseconds)
+    stock, audiences = stock[first] | stock[second], None
+    if not exact:
+        stock[~stock], audiences = _group_phrases(found[:, ~stock], actions, params.microseconds)
     return Matches(
         "similar",
         first,
@@ -66,6 +68,7 @@ def match_similar(
         crowd,
         np.maximum(sharers[first], sharers[second]),
         stock,
+        audiences,
     )
 
 
@@ -82,16 +85,19 @@ def _search_within_budget(
         per_word //= 16
 
 
-def _find_stock_phrases(found: np.ndarray, actions: Actions, window: int) -> np.ndarray:
-    """Whether each pair's phrase is everyday: a template that many accounts fill in."""
+def _group_phrases(
+    found: np.ndarray, actions: Actions, window: int
+) -> tuple[np.ndarray, Audiences]:
+    """Whether each pair's phrase is a template that many fill in, and the phrases' audiences."""
     both = np.tile(found[2], 2).astype(np.int64) << 32 | found[:2].ravel()
     distinct, place = np.unique(both, return_inverse=True)
     phrase = (np.diff(distinct >> 32, prepend=-1) != 0).cumsum(dtype=np.int32) - 1
     action = distinct.astype(np.int32)
     sharers = count_sharers(phrase, actions.user[action])
     shares = Shares("similar", action, phrase, np.zeros(len(action), bool), sharers)
-    stock = find_stock(shares, count_near(phrase, actions.time[action], window)[1])
-    return stock[place].reshape(2, -1).any(axis=0)
+    others = count_near(phrase, actions.time[action], window)[1]
+    stock = find_stock(shares, others)
+    return stock[place].reshape(2, -1).any(axis=0), find_audiences(shares, others, stock)
 
 
 def _search(

@@ -195,8 +195,25 @@ def test_fans_of_one_page_make_no_ring_but_those_who_share_it_in_step_do(rng, tm
     assert not rings_in(rows + fans, tmp_path)
     for day in range(8):
         rows += [(user, 9000 * day + rng.integers(50), "https://a.example/game") for user in ring]
-    *by_chance, largest = rings_in(rows + fans, tmp_path)
-    assert largest == set(ring) and sum(map(len, by_chance)) <= 2
+    assert rings_in(rows + fans, tmp_path) == [set(ring)]
+
+
+@pytest.mark.parametrize("form", ["https://news.example/{}", "{1}", "{1} said {2}"])
+def test_readers_who_rush_to_share_each_story_make_no_ring(rng, tmp_path, form):
+    rows, ring = background(rng), [f"b{n}" for n in range(6)]
+    for story in range(10):
+        headline = " ".join(f"h{story}x{n}" for n in range(8))
+        for n in rng.choice(300, 120, replace=False):
+            text = form.format(story, headline, n)
+            rows.append((f"reader{n}", 8000 * story + rng.exponential(120), text))
+    for day in range(4):
+        words = " ".join(f"t{day}x{n}" for n in range(12))
+        for user in ring:
+            text = form.format(f"own{day}", words, user)
+            rows.append((user, 4000 + 8000 * day + rng.integers(50), text))
+    *by_chance, largest = rings_in(rows, tmp_path)
+    # Of the 300 readers, a pair or two pass by chance under about one seed in twenty.
+    assert largest == set(ring) and sum(map(len, by_chance)) <= 4
 
 
 def test_a_ring_that_is_much_of_the_data_is_found_but_not_from_dates_alone(rng, tmp_path):
