@@ -60,4 +60,7 @@ def _earlier(folder: Path, settings: Settings) -> Future[pl.DataFrame]:
         return read_baseline.submit(baseline, settings.decision)
     if (scores := folder / "scores.parquet").is_file():
         return read_old_scores.submit(scores, read_record(folder).get("model"))
-    raise InputError(f"{folder} holds no scores to compare with")
+    raise InputError(
+        f"{folder} holds no scores to compare with: if they are gone, as after `riskweave forget`, "
+        "score once without --since"
+    )

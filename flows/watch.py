@@ -19,6 +19,7 @@ from ..artifacts.model_folder import MODEL_FILE
 from ..artifacts.models import Model
 from ..tasks.caching import Future, current_run
 from ..tasks.evaluate.gate import choose_holdout, compare_models
+from ..tasks.fusion.changes import list_changes
 from ..tasks.fusion.model import read_model
 from .crawl import crawl
 from .dataset import Dataset, open_dataset
@@ -122,11 +123,17 @@ def _score_since_last(dataset: str, out: str, settings: Settings, model: Path) -
         "trained": False,
         "parameters": {"dataset": dataset, "out": out, "settings": used},
     }
-    if changes := outcome.files.get("changes.parquet"):
-        changed = changes.result().filter(pl.col("newly_flagged") | pl.col("change").ne_missing(0))
-        if len(changed):
-            outcome.files = {f"../{_CHANGES}/{_timestamp()}.parquet": changed} | outcome.files
+    if len(changed := _find_changed(outcome)):
+        outcome.files = {f"../{_CHANGES}/{_timestamp()}.parquet": changed} | outcome.files
     return outcome
+
+
+def _find_changed(scoring: Outcome) -> pl.DataFrame:
+    """With no earlier scoring to compare with, as after `forget`, every flag counts as new."""
+    if changes := scoring.files.get("changes.parquet"):
+        return changes.result().filter(pl.col("newly_flagged") | pl.col("change").ne_missing(0))
+    baseline = scoring.files["baseline.parquet"].result()
+    return list_changes(baseline, baseline.clear(), "").value.filter("newly_flagged")
 
 
 def _timestamp() -> str:

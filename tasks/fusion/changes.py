@@ -55,7 +55,8 @@ def read_old_scores(path: Path, model: str | None) -> pl.DataFrame:
 @cached_task
 def list_changes(scores: pl.DataFrame, before: pl.DataFrame, model: str) -> Noted[pl.DataFrame]:
     """The newly flagged, then the largest moves. A new account has no `risk_before`."""
-    same_model, change = before["model"][0] == model, pl.col("risk") - pl.col("risk_before")
+    same_model = before["model"].eq_missing(model).all()
+    change = pl.col("risk") - pl.col("risk_before")
     earlier = before.select("user_id", risk_before="risk", was=pl.col("label") == "risky")
     both = scores.select("user_id", "risk", "label").join(
         earlier, "user_id", "left", maintain_order="left"
@@ -77,6 +78,10 @@ def list_changes(scores: pl.DataFrame, before: pl.DataFrame, model: str) -> Note
         f"flagged, {cleared:,} no longer, "
         f"{changes['risk_before'].null_count():,} new account(s)"
     )
+    if len(gone := list_gone(scores, before)):
+        note += (
+            f", {len(gone):,} gone from the data ({gone['was_flagged'].sum():,} of them flagged)"
+        )
     return Noted(changes, [note + ("" if same_model else "; the model differs too")])
 
 

@@ -71,7 +71,7 @@ def test_a_scoring_reports_new_flags_moves_and_drift(job, dataset, tables, tmp_p
     assert str(dataset / "posts.parquet") in later.manifest["inputs"] and later.manifest["code"]
 
     assert not job("rescore").table("changes").newly_flagged.any()
-    (kept,) = (tmp_path / "changes").glob("*.parquet")
+    _, kept = sorted((tmp_path / "changes").glob("*.parquet"))
     flagged = pl.read_parquet(kept).filter("newly_flagged")["user_id"]
     assert set(flagged) == set(changes[changes.newly_flagged].user_id)
 
@@ -79,3 +79,21 @@ def test_a_scoring_reports_new_flags_moves_and_drift(job, dataset, tables, tmp_p
         dataset / "posts.parquet"
     )
     assert job("rescore").table("drift").query("drifted").measure.tolist()[-1] == "posts per user"
+
+
+def test_no_flag_and_no_lost_account_goes_unseen(job, dataset, tables, tmp_path, home):
+    first = job("rescore").scores
+    riskweave.forget(first.user_id.iloc[0])
+    scores = job("rescore").scores
+    flagged = set(scores.query("label == 'risky'").user_id)
+    kept = pl.read_parquet(max((tmp_path / "changes").glob("*.parquet")))
+    assert flagged and set(kept.filter("newly_flagged")["user_id"]) == flagged
+    assert len(list((tmp_path / "changes").glob("*.parquet"))) == 2
+
+    lost = [min(flagged), scores.user_id.iloc[-1]]
+    for name, rows in tables.items():
+        if (path := dataset / f"{name}.parquet").exists():
+            rows.filter(
+                ~pl.any_horizontal(pl.col(pl.String).is_in(lost).fill_null(False))
+            ).write_parquet(path)
+    assert "gone from the data (1 of them flagged)" in str(job("rescore").manifest["notes"])
