@@ -8,7 +8,7 @@ import numpy as np
 
 Tensors = dict[str, np.ndarray]
 
-_FEWEST_TO_NARROW = 1 << 16
+_FEWEST_TO_NARROW, _TILE = 1 << 16, 512
 _BLOCK_BYTES, _PROBE_BYTES = 1 << 22, 1 << 17
 # Compressing takes about as long as the stages that make most arrays, so it must save this much.
 _LEAST_SAVING = 0.3
@@ -16,6 +16,8 @@ _LEAST_SAVING = 0.3
 
 def pack_array(array: np.ndarray, tensors: Tensors) -> Any:
     """Add a tensor for `array`, and return what the layout needs to name it."""
+    if array.ndim == 2 and array.shape[1] > 1 and len(array) >= 16 * _TILE:
+        return {"by_columns": pack_array(_to_columns(array), tensors), "shape": array.shape}
     node: Any = str(len(tensors))
     tensors[name := node] = narrow = _narrow(np.require(array, requirements="C"))
     if _is_compressible(content := narrow.reshape(-1).view(np.uint8)):
@@ -29,11 +31,27 @@ def pack_array(array: np.ndarray, tensors: Tensors) -> Any:
 def unpack_array(node: Any, tensors: Tensors) -> np.ndarray:
     """The tensor is taken out of `tensors`, so that the array is not held twice."""
     match node:
+        case {"by_columns": inner, "shape": shape}:
+            return _to_rows(unpack_array(inner, tensors), *shape)
         case {"narrow": inner, "type": kind, "length": length}:
             return np.broadcast_to(unpack_array(inner, tensors), length).astype(kind)
         case {"zstd": name, "type": kind, "shape": shape}:
             return _decompress(tensors.pop(name), np.empty(shape, kind))
     return tensors.pop(node)
+
+
+def _to_columns(table: np.ndarray) -> np.ndarray:
+    """Flatten each few rows column by column, which compresses better and twice as fast."""
+    return np.concatenate([table[at : at + _TILE].T for at in range(0, len(table), _TILE)], None)
+
+
+def _to_rows(flat: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    """Undo `_to_columns` in place."""
+    table = flat.reshape(rows, columns)
+    for at in range(0, rows, _TILE):
+        tile = table[at : at + _TILE]
+        tile[:] = tile.reshape(columns, -1).T.copy()
+    return table
 
 
 def _narrow(array: np.ndarray) -> np.ndarray:

@@ -55,7 +55,7 @@ def encode_to(path: Path, value: Any) -> None:
 
 
 def to_parquet(table: pl.DataFrame) -> memoryview:
-    table.rechunk().write_parquet(buffer := io.BytesIO(), statistics=False)
+    table.rechunk().write_parquet(buffer := io.BytesIO(), compression_level=1, statistics=False)
     return buffer.getbuffer()
 
 

@@ -1,5 +1,7 @@
 """What stages hand to each other. Per-user arrays follow the dataset's sorted user ids."""
 
+from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -64,11 +66,25 @@ class Graph:
 
 @artifact("folds")
 class Folds:
-    """Each user's label and, if they have one, their fold (else -1)."""
+    """Each user's label and, if they have one, their fold (else -1).
+
+    If labels are very many, the fusions of the other folds learn only from those `sampled`.
+    """
 
     label: np.ndarray
     fold: np.ndarray
     borderline: np.ndarray
+    sampled: np.ndarray | None = None
+
+    def examples(self) -> np.ndarray:
+        """Whether the fusions of the other folds learn from each user."""
+        return self.fold >= 0 if self.sampled is None else (self.fold >= 0) & self.sampled
+
+    def among(self, hidden: Sequence[int]) -> np.ndarray:
+        """Whether each user is in one of the `hidden` folds."""
+        return reduce(
+            np.logical_or, (self.fold == k for k in hidden), np.zeros(len(self.fold), bool)
+        )
 
     @property
     def count(self) -> int:
@@ -85,8 +101,9 @@ class ViewScores:
     """A view's outputs: a score from 0 to 1, then any inputs of a paper's fusion; NaN if missing.
 
     ``outputs[u]`` is out of fold: it comes from a model that did not see u's label.
-    ``nested_oof[k, u]`` comes from one that saw neither u's label nor any in fold k. `model` saw
-    every label, and ``fold_models[k]`` all but those of fold k.
+    ``nested_oof[k, u]`` comes from one that saw neither u's label nor any in fold k; it may be
+    missing unless u is in fold k or among the folds' `examples`. `model` saw every label, and
+    ``fold_models[k]`` all but those of fold k.
     """
 
     model: Any

@@ -21,7 +21,7 @@ def predict_labelled_posts(
     for number, model in enumerate(fitted.fold_models or []):
         posts = np.flatnonzero((fold == number) & (given.label != UNKNOWN) & ~given.alone)
         if model is not None and len(posts):
-            learned[posts] = view.scorer(model)(posts)[0]
+            learned[posts] = view.scorer(model)(posts)
     table = pl.DataFrame({"label": given.label, "weave's view of posts": learned})
     table = table if scores is None else table.with_columns(starter=scores["risk"])
     return table.filter(~np.isnan(learned))

@@ -103,7 +103,8 @@ def _trust_starter(z: np.ndarray, y: np.ndarray) -> float:
 def _log_odds(views: list[str], outputs: Outputs) -> np.ndarray:
     absent = np.full(len(next(iter(outputs.values()))), np.nan)
     scores = np.column_stack([outputs[name][:, 0] if name in outputs else absent for name in views])
-    return logit(np.clip(scores.astype(np.float64), _CLIP, 1 - _CLIP))
+    scores = np.clip(scores.astype(np.float64), _CLIP, 1 - _CLIP)
+    return np.log(scores / (1 - scores))  # SciPy's logit is not vectorised
 
 
 def _subsets(z: np.ndarray) -> np.ndarray:
@@ -112,4 +113,4 @@ def _subsets(z: np.ndarray) -> np.ndarray:
 
 def _terms(model: AdditiveFusion, outputs: Outputs) -> np.ndarray:
     z = _log_odds(model.views, outputs) - model.centres
-    return np.column_stack([np.nan_to_num(z), np.ones(len(z))]) * model.weights[_subsets(z)]
+    return np.column_stack([np.where(np.isnan(z), 0, z), np.ones(len(z))]) * model.weights[_subsets(z)]

@@ -9,7 +9,7 @@ from ...artifacts.data import Folds, FusedScores, ViewScores
 from ...artifacts.models import FusionModel
 from ...artifacts.outcomes import Skip
 from ..caching import cached_task
-from ..inputs.parts import MOST_TRAINING_USERS
+from ..label.folds import MOST_TRAINING_USERS
 from ..numerics.threads import map_threads
 from .base import Fusion, FusionParams, Outputs, split_outputs, without
 from .flags import calibrate_flags, discount_volume
@@ -48,7 +48,7 @@ def fuse_fold(
 ) -> FusedScores:
     """Score the users of one fold with a fusion and a threshold that were fitted without them."""
     nested_oof = _outputs({n: replace(v, outputs=v.nested_oof[fold]) for n, v in views.items()})  # type: ignore[index]
-    rows = np.flatnonzero((folds.fold >= 0) & (folds.fold != fold))
+    rows = np.flatnonzero(folds.examples() & (folds.fold != fold))
     known, held = _take(nested_oof, rows), _take(nested_oof, np.flatnonzero(folds.fold == fold))
     fusion = kind(params, [known, held, without(held, _LOCATION)])
     return _fuse(fusion, _train(fusion, known, folds.label[rows], [seed, fold + 1]), held)

@@ -21,6 +21,7 @@ from .evidence import collect_by_row
 _POSTS, _WORDS, _EXCERPT = 3, 6, 10_000
 _LEAST_SHARE, _LEAST_LOG_ODDS = 0.05, 0.05  # of the heaviest post; of a word
 NAMED_FROM, _LEAD_IN = 0.4, 150
+_BLOCK_WORDS = 2_000_000
 
 
 @cached_task
@@ -53,12 +54,14 @@ def explain_text(
     for number, model in enumerate(models, -1):
         rows = np.flatnonzero(view.present & (fold == number))
         if model is not None and len(rows):
-            blocks = min(view.blocks(np.flatnonzero(fold[grams.author] == number)), len(rows))
+            length = int(grams.length[fold[grams.author] == number].sum())
+            blocks = min(length // _BLOCK_WORDS + 1, len(rows))
             score = view.scorer(model)
             work += [(model, score, block) for block in np.array_split(rows, blocks)]
     for model, score, rows in work:
         bags = gather_posts(grams.author, rows)
-        z, parts = score(bags.posts)
+        parts = grams.counts[bags.posts].astype(np.float32, copy=False)
+        z = score(bags.posts, parts.data)
         share = pool_posts(z, bags, model.pooling.volume)[1]
         shares = count_pairs(bags.owner, np.arange(len(z)), (len(rows), len(z)), share)
         owner, post, weight = top_entries(shares, _POSTS)

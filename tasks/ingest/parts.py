@@ -62,7 +62,7 @@ def take_posts(posts: Scan, rows: np.ndarray) -> pl.DataFrame:
 
 
 def take_users[T](whole: T, rows: slice | np.ndarray) -> T:
-    return type(whole)(*(field[rows] for field in vars(whole).values()))
+    return type(whole)(*(None if field is None else field[rows] for field in vars(whole).values()))
 
 
 @cached_task

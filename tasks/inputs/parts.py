@@ -32,10 +32,9 @@ from ..ingest.parts import (
 )
 from ..ingest.schema import LABEL_TABLES
 from ..ingest.users import index_users
+from ..label.folds import count_training_users
 from .increments import count_changes, find_changes, hash_users, update_users
 from .settings import InputSettings
-
-MOST_TRAINING_USERS = 50_000
 
 Tables = dict[str, Future[pl.DataFrame]]
 
@@ -112,7 +111,7 @@ class Parts:
     def sample(self, folds: Future[Folds]) -> Self:
         """The posts that the text views of a large dataset learn from."""
         s, users = self.settings, self.users()
-        most = MOST_TRAINING_USERS * s.folds // (s.folds - 1)
+        most = count_training_users(s.folds)
         drawn = sample_posts.submit(self.tables["posts"], users, folds, most, s.part_mb, s.seed)
         posts, weight = drawn.pieces(2)
         return replace(

@@ -1,5 +1,7 @@
 """Labels, and the folds that keep them from the models that score their owners."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
@@ -10,6 +12,7 @@ from ..ingest.lookup import positions
 
 # One fold to test on, one to train the fusion on and one to train the views on.
 FEWEST_FOLDS = 3
+MOST_TRAINING_USERS = 50_000
 _PRESUMED_PER_RISKY = 3
 
 
@@ -44,11 +47,14 @@ def assign_folds(
             f"labels were made by rule ({', '.join(rules)}): every figure here measures agreement "
             "with that rule, not real risk"
         )
-    order = np.random.default_rng(seed).permutation(np.flatnonzero(label != UNKNOWN))
+    rng = np.random.default_rng(seed)
+    order = rng.permutation(np.flatnonzero(label != UNKNOWN))
     order = order[np.lexsort((borderline[order], label[order]))]
     fold = np.full(len(users), -1, np.int8)
     fold[order] = np.arange(len(order)) % count
-    return Noted(Folds(label, fold, borderline), notes)
+    enough = count_training_users(count)
+    sampled = rng.random(len(users)) < enough / len(order) if len(order) > enough else None
+    return Noted(Folds(label, fold, borderline, sampled), notes)
 
 
 @cached_task
@@ -64,6 +70,11 @@ def require_both_labels(folds: Folds, given: pl.DataFrame) -> Folds:
             * bool(strangers)
         )
     return folds
+
+
+def count_training_users(folds: int) -> int:
+    """So many labelled users fill a training sample even with one of the `folds` hidden."""
+    return MOST_TRAINING_USERS * folds // (folds - 1)
 
 
 def count_presumed(folds: Folds) -> int:
@@ -86,4 +97,4 @@ def presume_safe(folds: Folds, starter: ViewScores, seed: int) -> Noted[Folds]:
         f"nearly all labels are risky, so training took {len(chosen):,} unlabelled accounts "
         "with harmless posts as safe"
     )
-    return Noted(Folds(label, fold, folds.borderline), [note] if len(chosen) else [])
+    return Noted(replace(folds, label=label, fold=fold), [note] if len(chosen) else [])

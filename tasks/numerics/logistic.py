@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from ...artifacts.models import Linear
-from .scaling import fit_scaler, scale
+from .scaling import fit_scaler, scale, weigh_scaled
 
 _MOST_STEPS, _LONGEST_STEP, _TOLERANCE = 25, 2.0, 1e-3
 
@@ -21,7 +21,7 @@ def fit_linear(x: np.ndarray, y: np.ndarray, penalty: float) -> Linear:
 
 def apply_linear(model: Linear, x: np.ndarray) -> np.ndarray:
     """Predict each row's log-odds."""
-    return scale(model.scaler, x) @ model.weights + model.bias
+    return weigh_scaled(model.scaler, x, model.weights) + model.bias
 
 
 def fit_logistic(

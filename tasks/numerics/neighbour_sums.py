@@ -30,7 +30,7 @@ def by_rows(compute: Callable[..., None], graph: sparse.csr_array, *arrays: np.n
 
 
 @kernel(inline="always")
-def prefetch_row(x: np.ndarray, indices: np.ndarray, edge: int) -> None:
+def _prefetch_row(x: np.ndarray, indices: np.ndarray, edge: int) -> None:
     start = np.intp(indices[min(edge + AHEAD, len(indices) - 1)]) * x.shape[1]
     for column in range(0, x.shape[1] + 15, 16):
         prefetch(x, start + min(column, x.shape[1] - 1))
@@ -57,7 +57,7 @@ def _add_up(
             sums[row, 0], sums[row, 1] = left, right
             continue
         for edge in range(indptr[row], indptr[row + 1]):
-            prefetch_row(x, indices, edge)
+            _prefetch_row(x, indices, edge)
             other, weight = np.uint32(indices[edge]), data[edge]
             for column in range(x.shape[1]):
                 sums[np.uint32(row), column] += weight * x[other, column]

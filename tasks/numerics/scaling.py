@@ -17,10 +17,19 @@ def fit_scaler(x: np.ndarray) -> Scaler:
 
 def scale(scaler: Scaler, x: np.ndarray) -> np.ndarray:
     """Standardise the columns. A missing value becomes 0, the training mean."""
-    scaled = np.subtract(x, scaler.mean, dtype=np.float32, order="C")
-    scaled /= scaler.deviation
-    _tame(scaled.reshape(-1))
-    return scaled
+    return _scale(*_plain(x, scaler.mean, scaler.deviation))
+
+
+def weigh_scaled(scaler: Scaler, x: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """``scale(scaler, x) @ weights``. Unlike with BLAS, no row's rounding depends on the others."""
+    return _weigh(*_plain(x, scaler.mean, scaler.deviation, weights))
+
+
+def _plain(x: np.ndarray, *per_column: np.ndarray) -> list[np.ndarray]:
+    """The kernels check no bounds, and a model may come from a file."""
+    if any(values.shape != x.shape[1:] for values in per_column):
+        raise ValueError(f"the model was not trained on {x.shape[1]} columns")
+    return [np.require(values, np.float32, ["C", "W"]) for values in (x, *per_column)]
 
 
 @kernel()
@@ -39,8 +48,29 @@ def _describe(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return mean, np.sqrt(squares / known)
 
 
-@kernel()
-def _tame(values: np.ndarray) -> None:
-    for at in range(len(values)):
-        value = values[at]
-        values[at] = min(max(value, -_MOST_DEVIATIONS), _MOST_DEVIATIONS) if value == value else 0
+@kernel(inline="always")
+def _standardise(value: np.float32, mean: np.float32, deviation: np.float32) -> np.float32:
+    value = (value - mean) / deviation
+    return min(max(value, -_MOST_DEVIATIONS), _MOST_DEVIATIONS) if value == value else np.float32(0)
+
+
+@kernel(error_model="numpy")
+def _scale(x: np.ndarray, mean: np.ndarray, deviation: np.ndarray) -> np.ndarray:
+    scaled = np.empty_like(x)
+    for row in range(len(x)):
+        for d in range(x.shape[1]):
+            scaled[row, d] = _standardise(x[row, d], mean[d], deviation[d])
+    return scaled
+
+
+@kernel(error_model="numpy", fastmath={"reassoc"})
+def _weigh(
+    x: np.ndarray, mean: np.ndarray, deviation: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    sums = np.empty(len(x), np.float32)
+    for row in range(len(x)):
+        total = np.float32(0)
+        for d in range(x.shape[1]):
+            total += _standardise(x[row, d], mean[d], deviation[d]) * weights[d]
+        sums[row] = total
+    return sums

@@ -1,7 +1,7 @@
 """Arithmetic on sixteen floats at once, for kernels whose loops are too short for the vectoriser.
 
-In a kernel, `load` and `broadcast` give vectors, which can be added and multiplied. LLVM maps them
-to the registers that the processor has. No function checks bounds.
+In a kernel, `load` and `broadcast` give vectors, which can be added, multiplied and divided. LLVM
+maps them to the registers that the processor has. No function checks bounds.
 """
 
 import operator
@@ -23,6 +23,15 @@ def aligned_zeros(rows: int, columns: int) -> np.ndarray:
     width = -(-columns // LANES) * LANES
     flat = np.zeros(rows * width + LANES, np.float32)
     return flat[-flat.ctypes.data // flat.itemsize % LANES :][: rows * width].reshape(rows, width)
+
+
+def widen(matrix: np.ndarray) -> np.ndarray:
+    """A copy of `matrix` in `aligned_zeros`, or the matrix itself if it is as wide as that."""
+    if not matrix.shape[1] % LANES:
+        return np.ascontiguousarray(matrix, np.float32)
+    wide = aligned_zeros(*matrix.shape)
+    wide[:, : matrix.shape[1]] = matrix
+    return wide
 
 
 class _Vector(types.Type):
@@ -79,6 +88,30 @@ def _sum_lanes(typing: Any, vector: Any) -> Any:
     return types.float32(_VECTOR), generate
 
 
+def _where_known(typing: Any, probe: Any, vector: Any) -> Any:
+    """`vector`, with 0 wherever `probe` is NaN."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        known = builder.fcmp_ordered("==", arguments[0], arguments[0])
+        return builder.select(known, arguments[1], _FLOATS(None))
+
+    return _VECTOR(_VECTOR, _VECTOR), generate
+
+
+def _define_function(name: str) -> Any:
+    """One of LLVM's functions of two vectors."""
+
+    def function(typing: Any, left: Any, right: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            kind, full_name = ir.FunctionType(_FLOATS, [_FLOATS] * 2), f"llvm.{name}.v{LANES}f32"
+            declared = cgutils.get_or_insert_function(builder.module, kind, full_name)
+            return builder.call(declared, arguments)
+
+        return _VECTOR(_VECTOR, _VECTOR), generate
+
+    return intrinsic(function)
+
+
 def _define_operator(symbol: Any, instruction: str) -> None:
     @type_callable(symbol)
     def infer(context: Any) -> Any:
@@ -93,5 +126,8 @@ load: Any = intrinsic(_load)
 store: Any = intrinsic(_store)
 broadcast: Any = intrinsic(_broadcast)
 sum_lanes: Any = intrinsic(_sum_lanes)
+where_known: Any = intrinsic(_where_known)
+fmin, fmax = _define_function("minnum"), _define_function("maxnum")
 _define_operator(operator.add, "fadd")
 _define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")

@@ -95,7 +95,7 @@ class Learner:
         if len({*labels[users[rows]], *of_posts} - {UNKNOWN}) < 2:
             return None
         model = classifier.fit(rows, labels[users], np.random.default_rng(0))
-        z = self._scorer.scorer(model)(np.arange(len(self._ranked_posts)))[0]
+        z = self._scorer.scorer(model)(np.arange(len(self._ranked_posts)))
         bags = gather_posts(self._scorer.grams.author, np.arange(len(self._ranked)))
         return Ranking(pool_posts(z, bags, model.pooling.volume)[0], z)
 

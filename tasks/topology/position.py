@@ -28,7 +28,7 @@ def find_positions(channels: Channels, seed: int, starts: list[int]) -> Iterator
         position = _orthonormalise(position)
     blocks = np.split(position, starts[1:]), np.split(damping > 0, starts[1:])
     for block, present in zip(*blocks, strict=True):
-        yield Vectors(unit_rows(block), present)
+        yield Vectors(unit_rows(block).astype(np.float16), present)
 
 
 def _orthonormalise(x: np.ndarray) -> np.ndarray:

@@ -10,8 +10,19 @@ from ...artifacts.data import Vectors
 from ..caching import cached_task
 from ..numerics.kernels import kernel
 from ..numerics.matrices import reciprocal, with_values
-from ..numerics.neighbour_sums import by_rows, prefetch_row
+from ..numerics.neighbour_sums import by_rows
 from ..numerics.prefetching import AHEAD, prefetch
+from ..numerics.simd import (
+    LANES,
+    aligned_zeros,
+    broadcast,
+    fmax,
+    fmin,
+    load,
+    store,
+    where_known,
+    widen,
+)
 from ..numerics.threads import map_threads
 from .channels import Channels
 
@@ -42,17 +53,18 @@ def describe_surroundings(
     overlap = with_values(whole, np.zeros(whole.nnz, np.float32))
     by_rows(_measure_overlap if exact else _estimate_overlap, overlap)
     closure = overlap.sum(axis=1) * reciprocal(degree)
-    own = np.column_stack([profile.values, np.log1p(degree), closure]).astype(np.float32, "C")
-    means, detailed = neighbour_mean(whole, own), own.shape[1] <= _MOST_DETAILED
+    own = np.column_stack([profile.values, np.log1p(degree), closure])
+    width, own = own.shape[1], widen(own)
+    means, detailed = neighbour_mean(whole, own), width <= _MOST_DETAILED
     squares, closeness = own**2 if detailed else own, reciprocal(degree)
 
     def describe(rows: slice) -> np.ndarray:
         graph, mean = whole[rows], means[rows]
-        columns = [own[rows], mean, neighbour_mean(graph, means)]
+        tables = [own[rows], mean, neighbour_mean(graph, means)]
         if detailed:
-            least, most = np.full((2, *mean.shape), np.nan, np.float32)
+            least, most = np.empty((2, *mean.shape), np.float32)
             by_rows(_find_extremes, graph, own, least, most)
-            columns += [
+            tables += [
                 own[rows] - mean,
                 np.sqrt(np.maximum(neighbour_mean(graph, squares) - mean**2, 0)),
                 least,
@@ -62,12 +74,10 @@ def describe_surroundings(
                 neighbour_mean(with_values(graph, closeness[graph.indices]), own),
             ]
         for channel in (matrix[rows] for matrix in list(channels.values())[1:]):
-            columns.append(
-                np.log1p(np.column_stack([np.diff(channel.indptr), channel.sum(axis=1)]))
-            )
+            tables.append(np.log1p(np.column_stack([np.diff(channel.indptr), channel.sum(axis=1)])))
             if detailed:
-                columns.append(neighbour_mean(channel, own))
-        return np.hstack(columns, dtype=np.float32)
+                tables.append(neighbour_mean(channel, own))
+        return np.hstack([table[:, :width] for table in tables], dtype=np.float32)
 
     for first, last in pairwise([*starts, len(own)]):
         cuts = [*range(first, last, _USERS_AT_ONCE), last]
@@ -78,9 +88,9 @@ def describe_surroundings(
 
 def neighbour_mean(graph: sparse.csr_array, x: np.ndarray) -> np.ndarray:
     """The weighted mean over the neighbours who have a value; NaN if none has."""
-    means = np.zeros((graph.shape[0], x.shape[1]), np.float32)
-    by_rows(_average, graph, np.ascontiguousarray(x, np.float32), means)
-    return means
+    means = aligned_zeros(graph.shape[0], x.shape[1])
+    by_rows(_average, graph, widen(x), means)
+    return means[:, : x.shape[1]]
 
 
 @kernel()
@@ -93,18 +103,15 @@ def _average(
     x: np.ndarray,
     means: np.ndarray,
 ) -> None:
-    sums, known = np.empty(x.shape[1], np.float32), np.empty(x.shape[1], np.float32)
     for user in range(first, last):
-        sums[:] = known[:] = 0
-        for edge in range(indptr[user], indptr[user + 1]):
-            prefetch_row(x, indices, edge)
-            other, weight = np.uint32(indices[edge]), data[edge]
-            for d in range(x.shape[1]):
-                value = x[other, d]
-                sums[d] += weight * value if value == value else np.float32(0)
-                known[d] += weight if value == value else np.float32(0)
-        for d in range(x.shape[1]):
-            means[user, d] = sums[d] / known[d] if known[d] > 0 else np.nan
+        for column in range(0, x.shape[1], LANES):
+            total = known = broadcast(np.float32(0))
+            for edge in range(indptr[user], indptr[user + 1]):
+                _prefetch_lanes(x, indices, edge, column)
+                value, weight = load(x, indices[edge], column), broadcast(data[edge])
+                total = total + where_known(value, weight * value)
+                known = known + where_known(value, weight)
+            store(means, user, column, total / known)
 
 
 @kernel()
@@ -119,12 +126,19 @@ def _find_extremes(
     most: np.ndarray,
 ) -> None:
     for user in range(first, last):
-        for edge in range(indptr[user], indptr[user + 1]):
-            prefetch_row(x, indices, edge)
-            own, other = np.uint32(user), np.uint32(indices[edge])
-            for d in range(x.shape[1]):
-                least[own, d] = np.fmin(least[own, d], x[other, d])
-                most[own, d] = np.fmax(most[own, d], x[other, d])
+        for column in range(0, x.shape[1], LANES):
+            low = high = broadcast(np.float32(np.nan))
+            for edge in range(indptr[user], indptr[user + 1]):
+                _prefetch_lanes(x, indices, edge, column)
+                value = load(x, indices[edge], column)
+                low, high = fmin(low, value), fmax(high, value)
+            store(least, user, column, low)
+            store(most, user, column, high)
+
+
+@kernel(inline="always")
+def _prefetch_lanes(x: np.ndarray, indices: np.ndarray, edge: int, column: int) -> None:
+    prefetch(x, np.intp(indices[min(edge + AHEAD, len(indices) - 1)]) * x.shape[1] + column)
 
 
 @kernel()

@@ -59,9 +59,8 @@ def apply_categories(
 ) -> pl.DataFrame:
     """Each post's probability of each category."""
     classifier = PostClassifier(grams, TermParams(), None, scores, None)
-    blocks = np.array_split(posts := np.arange(len(grams.author)), classifier.blocks(posts))
-    columns = {}
-    for name, model in models.items():
-        score = classifier.scorer(model)
-        columns[f"category_{name}"] = expit(np.concatenate([score(b)[0] for b in blocks]))
+    posts = np.arange(len(grams.author))
+    columns = {
+        f"category_{n}": expit(classifier.scorer(model)(posts)) for n, model in models.items()
+    }
     return pl.DataFrame(columns).cast(pl.Float32)

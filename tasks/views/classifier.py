@@ -16,7 +16,9 @@ class Classifier:
     width: ClassVar[int] = 1
     """The columns of output: the score, then the inputs of a paper's fusion."""
     keeps_fold_models: ClassVar[bool] = False
-    """Whether each fold's model is kept and scores unlabelled users too, for later tasks."""
+    """Whether each fold's model is kept, for later tasks."""
+    scores_everyone: ClassVar[bool] = False
+    """Whether the models score every user whose label they did not see, for later tasks."""
     reads_other_labels: bool = True
     """Whether `fit` reads labels outside its `rows`. If not, large folds share their models."""
     local: ClassVar[bool] = False

@@ -13,7 +13,7 @@ from ...artifacts.models import Model
 from ...artifacts.outcomes import Skip
 from ..caching import cached_task
 from ..ingest.parts import join_users, take_users
-from ..inputs.parts import MOST_TRAINING_USERS
+from ..label.folds import MOST_TRAINING_USERS
 from ..numerics.threads import map_threads
 from .classifier import Classifier
 
@@ -123,7 +123,7 @@ def _fit_models(view: Classifier, folds: Folds, nested: bool, seed: int, count: 
 
     def fit_without(hidden: tuple[int, ...]) -> Any:
         rng = np.random.default_rng([seed, len(hidden), *hidden])
-        labels = np.where(np.isin(folds.fold, hidden), UNKNOWN, folds.label)
+        labels = np.where(folds.among(hidden), np.int8(UNKNOWN), folds.label)
         rows = np.flatnonzero(view.present & (labels != UNKNOWN))
         if len(rows) > MOST_TRAINING_USERS:
             rows = np.sort(rng.choice(rows, MOST_TRAINING_USERS, replace=False))
@@ -156,21 +156,24 @@ def _by_fold(models: Models) -> list[Any]:
 def _score_users(view: Classifier, models: Models, folds: Folds) -> ViewScores:
     outputs = np.full((len(folds.label), view.width), np.nan, np.float32)
     nested_oof = np.full((len(_by_fold(models)), *outputs.shape), np.nan, np.float32)
+    unlabelled, examples = folds.label == UNKNOWN, folds.examples() | view.scores_everyone
 
     def unseen(hidden: list[int]) -> np.ndarray:
-        everyone_else = not hidden or (view.keeps_fold_models and len(hidden) == 1)
-        return np.isin(folds.fold, hidden) | (everyone_else & (folds.label == UNKNOWN))
+        if len(hidden) == 2:
+            return folds.among(hidden) & examples
+        return folds.among(hidden) | (unlabelled & (not hidden or view.scores_everyone))
 
     def score(served: list[list[int]], model: Any) -> None:
         wanted = list(map(unseen, served))
         predicted = _predict(view, model, np.any(wanted, axis=0))
-        for hidden, users in zip(served, wanted, strict=True):
+        for hidden, users in zip(served, map(np.flatnonzero, wanted), strict=True):
+            fold_of = folds.fold[users]
             for fold in hidden:
                 # With a pair hidden, each of its folds takes the other one's users.
-                taken = users & ((folds.fold != fold) | (len(hidden) == 1))
+                taken = users[fold_of != fold] if len(hidden) == 2 else users
                 nested_oof[fold, taken] = predicted[taken]
             if len(hidden) < 2:
-                own = folds.fold == (hidden[0] if hidden else -1)
+                own = users[fold_of == (hidden[0] if hidden else -1)]
                 outputs[own] = predicted[own]
 
     map_threads(lambda pair: score(*pair), models)

@@ -20,6 +20,8 @@ UNTRAINED = TermModel(_NONE.astype(int), _NONE, _NONE, 1, Pooling(0, 0, 0), np.e
 
 
 class PostClassifier(TermClassifier):
+    keeps_fold_models = True
+
     def __init__(
         self,
         grams: Grams,

@@ -4,6 +4,7 @@ Features are TF-IDF, scaled by their naive Bayes log-count ratio (Wang and Manni
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from pydantic import PositiveFloat
@@ -17,6 +18,7 @@ from ..inputs.inputs import Inputs
 from ..numerics.kernels import kernel
 from ..numerics.matrices import (
     drop_empty_columns,
+    plain_parts,
     reciprocal,
     scale_rows,
     with_values,
@@ -26,7 +28,7 @@ from .base import ViewSettings, view
 from .classifier import Classifier, Unfitted, unfitted
 from .pooling import Bags, fit_pooled, gather_posts, pool_posts, score_posts
 
-_BLOCK_WORDS = 2_000_000
+_NO_PARTS = np.empty(0, np.float32)
 
 
 class TermParams(Params):
@@ -39,7 +41,7 @@ class TermParams(Params):
 
 
 class TermClassifier(Classifier):
-    keeps_fold_models, reads_other_labels = True, False
+    reads_other_labels = False
     fewest_users = 2
     """An n-gram that fewer users wrote is treated as unseen."""
     starter: np.ndarray | None = None
@@ -51,6 +53,7 @@ class TermClassifier(Classifier):
         self.grams, self.params, self.sample_weight = grams, params, sample_weight
         self.hashes, self.spelling = drop_empty_columns(grams.spelling)
         self.squares = with_values(self.spelling, self.spelling.data**2)
+        self._counts = plain_parts(grams.counts)
         self.present = np.bincount(grams.author, grams.length, grams.users) > 0
 
     def fit(self, rows: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> TermModel:
@@ -58,7 +61,8 @@ class TermClassifier(Classifier):
         return self.fit_bags(bags, labels[rows])
 
     def fit_bags(self, bags: Bags, y: np.ndarray) -> TermModel:
-        terms, x = drop_empty_columns(self._frequencies(bags.posts))
+        terms, x = drop_empty_columns(self.grams.counts[bags.posts])
+        x = with_values(x, _dampen(x.data))
         spelling = self.spelling[terms]
         squares = with_values(spelling, spelling.data**2)
         safe, risky = _count_users(x, spelling, bags.sampled, y)
@@ -96,40 +100,34 @@ class TermClassifier(Classifier):
         )
 
     def predict(self, model: TermModel, rows: np.ndarray) -> np.ndarray:
-        bags, score = gather_posts(self.grams.author, rows), self.scorer(model)
-        blocks = np.array_split(bags.posts, self.blocks(bags.posts))
-        z = np.concatenate([score(posts)[0] for posts in blocks])
+        bags = gather_posts(self.grams.author, rows)
+        z = self.scorer(model)(bags.posts)
         return expit(pool_posts(z, bags, model.pooling.volume)[0])
 
-    def blocks(self, posts: np.ndarray) -> int:
-        """Into how many blocks to cut `posts`, so that scoring one takes little memory."""
-        return int(self.grams.length[posts].sum() // _BLOCK_WORDS) + 1
+    def scorer(self, model: TermModel) -> Callable[..., np.ndarray]:
+        """From posts to their log-odds.
 
-    def scorer(
-        self, model: TermModel
-    ) -> Callable[[np.ndarray], tuple[np.ndarray, sparse.csr_array]]:
-        """From posts to each one's log-odds, and each term's part in them (posts x terms)."""
+        A second argument is filled with each term's part in those, as in ``counts[posts].data``.
+        """
         at = np.searchsorted(self.hashes, model.hashes)
         there = np.flatnonzero(np.append(self.hashes, -1)[at] == model.hashes)
         here = at[there]
         idf = np.full(len(self.hashes), model.unseen_idf, np.float32)
         weights = np.zeros_like(idf)
         idf[here], weights[here] = model.idf[there], model.weights[there]
-        energy, weights = self.squares @ idf**2, self.spelling @ weights
+        table = np.column_stack([self.spelling @ weights, self.squares @ idf**2]).astype(np.float32)
 
-        def score(posts: np.ndarray) -> tuple[np.ndarray, sparse.csr_array]:
-            x = _to_unit_length(self._frequencies(posts), energy)
-            parts = with_values(x, x.data * weights[x.indices])
-            total = parts.sum(axis=1)
+        def score(posts: np.ndarray, parts: np.ndarray = _NO_PARTS) -> np.ndarray:
+            total = _sum_terms(*self._counts, posts.astype(np.int64, copy=False), table, parts)
             if model.starter is not None and self.starter is not None:
-                total += self.starter[posts] @ model.starter
-            return score_posts(total, self.grams.length[posts], model.pooling), parts
+                total += np.einsum("ij,j", self.starter[posts], model.starter)
+            return score_posts(total, self.grams.length[posts], model.pooling)
 
         return score
 
-    def _frequencies(self, posts: np.ndarray) -> sparse.csr_array:
-        counts = self.grams.counts[posts]
-        return with_values(counts, 1 + np.log(counts.data))
+
+class WordClassifier(TermClassifier):
+    scores_everyone = True  # for the view `company`
 
 
 TERMS = ViewSettings("terms", TermParams(), "The model of the views `posts` and `objects`.")
@@ -143,7 +141,7 @@ WORDS = ViewSettings(
 def words(data: Inputs) -> Unfitted:
     """All their words."""
     grams = join_posts.submit(data.post_grams(), data.sample_weight, heavy=data.is_part)
-    return unfitted(TermClassifier, grams, WORDS.of(data))
+    return unfitted(WordClassifier, grams, WORDS.of(data))
 
 
 @view("C")
@@ -156,6 +154,40 @@ def objects(data: Inputs) -> Unfitted:
 def _to_unit_length(x: sparse.csr_array, energy: np.ndarray) -> sparse.csr_array:
     """Treats different terms as orthogonal, which spares forming ``x @ spelling``."""
     return scale_rows(x, reciprocal(np.sqrt(with_values(x, x.data**2) @ energy)))
+
+
+@kernel()
+def _dampen(count: Any) -> Any:
+    """The sublinear term frequency, of one count or of each in an array."""
+    return np.float32(1) + np.log(count)
+
+
+@kernel()
+def _sum_terms(
+    starts: np.ndarray,
+    terms: np.ndarray,
+    counts: np.ndarray,
+    posts: np.ndarray,
+    table: np.ndarray,
+    parts: np.ndarray,
+) -> np.ndarray:
+    """Each post's product with the weights, at unit length. `table` has weights and energies."""
+    totals, filled = np.zeros(len(posts), np.float32), 0
+    for place, post in enumerate(posts):
+        total, energy, first = 0.0, 0.0, filled
+        for at in range(np.uint64(starts[post]), np.uint64(starts[post + 1])):
+            term = np.uint32(terms[at])
+            frequency = np.float32(1) if counts[at] == 1 else _dampen(counts[at])
+            total += frequency * table[term, 0]
+            energy += frequency * frequency * table[term, 1]
+            if filled < len(parts):
+                parts[filled], filled = frequency * table[term, 0], filled + 1
+        if energy > 0:
+            length = np.sqrt(energy)
+            totals[place] = total / length
+            for at in range(first, filled):
+                parts[at] /= length
+    return totals
 
 
 def _count_users(

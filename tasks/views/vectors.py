@@ -6,7 +6,7 @@ from scipy.special import expit
 from ...artifacts.data import PostVectors
 from ...artifacts.models import VectorModel
 from ..inputs.inputs import Inputs, model_source
-from ..numerics.scaling import fit_scaler, scale
+from ..numerics.scaling import fit_scaler, scale, weigh_scaled
 from ..text.encoder import encode_posts
 from ..text.user_vectors import sum_post_vectors
 from .base import view
@@ -15,7 +15,7 @@ from .pooling import fit_pooled, gather_posts, pool_posts, score_posts
 
 # The prior variance of a post's log-odds, shared out over the dimensions.
 _PRIOR_VARIANCE = 2.0
-_BLOCK = 50_000
+_BLOCK = 4096
 
 
 class VectorClassifier(Classifier):
@@ -37,9 +37,7 @@ class VectorClassifier(Classifier):
     def predict(self, model: VectorModel, rows: np.ndarray) -> np.ndarray:
         bags = gather_posts(self.posts.author, rows)
         blocks = map(self.posts.take, np.split(bags.posts, range(_BLOCK, len(bags.posts), _BLOCK)))
-        # Not BLAS, whose rounding of a row depends on which rows are scored with it.
-        products = [np.einsum("ij,j", scale(model.scaler, x), model.weights) for x in blocks]
-        scores = np.concatenate(products)
+        scores = np.concatenate([weigh_scaled(model.scaler, x, model.weights) for x in blocks])
         z = score_posts(scores, self.posts.length[bags.posts], model.pooling)
         return expit(pool_posts(z, bags, model.pooling.volume)[0])
 

@@ -49,7 +49,7 @@ def test_long_rows_of_small_numbers_take_less_room_and_come_back_exactly(kind, l
 
 
 @pytest.mark.parametrize("kind", ["int64", "float32", "bool"])
-@pytest.mark.parametrize("shape", [(1_200_000,), (200_000, 6)])
+@pytest.mark.parametrize("shape", [(1_200_000,), (200_000, 6), (8192, 150)])
 def test_repetitive_arrays_are_compressed_and_come_back_exactly(kind, shape, rng):
     array = rng.choice([-0.0, 3, 300], shape).astype(kind)
     back = decode(content := encode(array))
