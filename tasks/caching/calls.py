@@ -16,7 +16,7 @@ from ...artifacts.outcomes import Noted, Skip
 from ...artifacts.remote import RemoteFile
 from ...artifacts.store import Ref
 
-_LIGHT_BYTES, _LIGHT_FILE_BYTES = 64 << 20, 16 << 20
+_LIGHT_BYTES = 16 << 20
 
 
 class Storage(Protocol):
@@ -91,7 +91,7 @@ def count_bytes(paths: Iterable[Path]) -> int:
 
 def are_large(paths: Iterable[Path]) -> bool:
     """Whether the files are too much work, or too much memory, for the command's own process."""
-    return count_bytes(paths) > _LIGHT_FILE_BYTES
+    return count_bytes(paths) > _LIGHT_BYTES
 
 
 @lru_cache(maxsize=1)

@@ -113,4 +113,6 @@ def _subsets(z: np.ndarray) -> np.ndarray:
 
 def _terms(model: AdditiveFusion, outputs: Outputs) -> np.ndarray:
     z = _log_odds(model.views, outputs) - model.centres
-    return np.column_stack([np.where(np.isnan(z), 0, z), np.ones(len(z))]) * model.weights[_subsets(z)]
+    return (
+        np.column_stack([np.where(np.isnan(z), 0, z), np.ones(len(z))]) * model.weights[_subsets(z)]
+    )

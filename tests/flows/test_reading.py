@@ -101,7 +101,7 @@ def test_large_files_go_to_a_worker_which_reads_only_the_same_ones(tmp_path, mon
     ]
     call, store = Call("read", read_protected, arguments, False), Store.chosen()
     assert not call.belongs_on_dask()
-    monkeypatch.setattr(calls, "_LIGHT_FILE_BYTES", 5)
+    monkeypatch.setattr(calls, "_LIGHT_BYTES", 5)
     assert call.belongs_on_dask() and not replace(call, arguments=[tmp_path]).belongs_on_dask()
 
     key = cache_key(read_protected, arguments)

@@ -12,8 +12,10 @@ from riskweave.flows.jobs.overrides import change_settings
 from riskweave.flows.settings import Settings
 from riskweave.flows.training import apply, bundle, fit_views, label_folds, train
 from riskweave.tasks.caching import Run, cached_task
+from riskweave.tasks.fusion.additive import Additive
 from riskweave.tasks.fusion.methods import DETECTORS
 from riskweave.tasks.fusion.stacking import fuse_fold
+from riskweave.tasks.label import folds as folding
 from riskweave.tasks.views.catalog import VIEWS
 
 
@@ -71,3 +73,27 @@ def test_a_folds_labels_reach_neither_its_scores_nor_its_threshold(inputs, metho
     assert np.array_equal(own.risk, own_flipped.risk)
     assert own.model.threshold == own_flipped.model.threshold
     assert not np.allclose(other.risk, other_flipped.risk)
+
+
+def test_with_very_many_labels_the_fusions_learn_from_a_sample_that_no_label_chose(
+    inputs, monkeypatch
+):
+    monkeypatch.setattr(folding, "MOST_TRAINING_USERS", 100)
+    data = inputs(views=["words", "vectors", "company"])
+    folds, chosen = label_folds(data).result(), list(data.settings.chosen_views().values())
+    assert 0.3 < folds.examples().sum() / (folds.fold >= 0).sum() < 0.8
+    flipped = data.tables["labels"].result().with_columns(~pl.col("label"))
+    again = folding.assign_folds(flipped, data.users().result(), folds.count, 0).value
+    assert np.array_equal(again.examples(), folds.examples())
+
+    given, risks, gaps = label_folds(data), [], []
+    for own in (given, unsample.submit(given)):
+        views = {n: view.result() for n, view in fit_views(data, chosen, own, True).items()}
+        risks.append(fuse_fold(views, folds, 0, Additive, data.settings.fusion, 0).risk)
+        gaps.append(np.isnan(views["vectors"].nested_oof).sum())
+    assert np.array_equal(*risks) and gaps[0] > gaps[1]
+
+
+@cached_task
+def unsample(folds):
+    return replace(folds, sampled=None)

@@ -12,7 +12,7 @@ from scipy import sparse
 from riskweave import tasks
 from riskweave.tasks.numerics.boosted_trees import sum_trees
 from riskweave.tasks.numerics.neighbour_sums import gather_sums
-from riskweave.tasks.numerics.scaling import fit_scaler, scale
+from riskweave.tasks.numerics.scaling import fit_scaler, scale, weigh_scaled
 from riskweave.tasks.topology.position import find_positions
 from riskweave.tasks.topology.surroundings import neighbour_mean
 
@@ -67,6 +67,16 @@ def test_scaling_skips_missing_values_and_tames_outliers(rng):
     scaled = scale(fit_scaler(x), x)
     assert np.allclose(scaled[:, :2], np.nan_to_num(expected).clip(-6, 6), atol=1e-4)
     assert scaled[3, 1] == 6 and not scaled[:, 2].any()
+
+
+def test_a_rows_weighted_sum_is_the_same_whichever_rows_come_with_it(rng):
+    x, weights = rng.normal(5, 3, (99, 158)), rng.normal(size=158)
+    x[rng.random(x.shape) < 0.1], x[:, 2] = np.nan, 8
+    sums = weigh_scaled(scaler := fit_scaler(x), x, weights)
+    assert np.allclose(sums, scale(scaler, x) @ weights, atol=1e-4)
+    assert np.array_equal(sums[3:8], weigh_scaled(scaler, x[3:8], weights))
+    with pytest.raises(ValueError, match="not trained on 157 columns"):
+        weigh_scaled(scaler, x[:, 1:], weights)
 
 
 def test_a_kernel_is_compiled_again_only_if_code_that_it_uses_has_changed(tmp_path):
