@@ -188,7 +188,9 @@ def _pass_as_groups(pairs: np.ndarray, expected: np.ndarray, rate: float) -> np.
     a twentieth as many chance pairs through, each as a ring of its own.
     """
     users, ends = np.unique([pairs >> 32, pairs & 0xFFFFFFFF], return_inverse=True)
-    group = connected_components(count_pairs(*ends, (len(users),) * 2), directed=False)[1]
+    group = connected_components(
+        count_pairs(ends[0], ends[1], (len(users), len(users))), directed=False
+    )[1]
     table = pl.DataFrame({"group": group[ends[0]], "expected": expected})
     passes = pl.col("expected") <= rate * pl.col("expected").rank("max")
     return table.select(passes.any().over("group")).to_series().to_numpy()

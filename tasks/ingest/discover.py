@@ -80,6 +80,7 @@ def find_sources(dataset: Path, params: DataParams) -> Sources:
     elif set(formats.values()) <= {"", graphs.NAME}:
         found.tables |= _tables_by_columns(others, found, params)
     unread = _without(files, [path for paths in found.tables.values() for path in paths])
+    _refuse_damaged(unread, found)
     found.unread = [_describe_unread(path, dataset, params) for path in unread]
     if not found.tables and not found.exports:
         raise InputError(
@@ -229,14 +230,21 @@ def _lists_edges(path: Path, params: DataParams) -> bool:
     return False
 
 
+def _refuse_damaged(unread: list[Path], found: Sources) -> None:
+    """Raise InputError for a file that may hold a table but cannot be opened to tell."""
+    lacks_table = not found.tables.keys() >= {"posts", "edges"}  # which may have any name
+    for path in unread:
+        extension, is_named = split_name(path)[1], TABLES.keys() & _series(path)
+        if (extension == "parquet" and (is_named or lacks_table)) or (
+            extension == "xlsx" and is_named
+        ):
+            with reading(path.name, []):
+                read_cells(path, lambda columns: [], glance=True)
+
+
 def _describe_unread(path: Path, dataset: Path, params: DataParams) -> str:
-    """Raises InputError for a damaged file that may have held a table."""
     name = path.name if path == dataset else str(path.relative_to(dataset))
-    if (extension := split_name(path)[1]) in ("parquet", "xlsx"):
-        if extension == "parquet" or TABLES.keys() & _series(path):
-            with reading(name, []):
-                read_cells(path, lambda columns: [], list, params.encoding, glance=True)
-    else:
+    if split_name(path)[1] not in ("parquet", "xlsx"):
         try:
             with open_text(path, params.encoding, glance=True) as text:
                 text.read(1 << 16)
