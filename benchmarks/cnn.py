@@ -49,7 +49,7 @@ def cnn(data: Path, work: Path):
 
     with Run().active():
         opened = open_dataset(str(data / "blogcatalog3"), Settings())
-        paths, ties = whole_graph(opened, "paths").result(), opened.social_graph().result().weights
+        paths, ties = whole_graph(opened, "paths").result(), opened.ties().result()
         y = torch.tensor(
             index_groups.submit(opened.tables["groups"], opened.users()).result().shares.toarray()
         )

@@ -15,7 +15,7 @@ from riskweave.tasks.ingest.tables import read_table
 from riskweave.tasks.ingest.users import index_users
 from riskweave.tasks.text.stems import TextParams, stem_tokens
 from riskweave.tasks.text.tokenise import tokenise_posts
-from riskweave.tasks.topology.social import build_social_graph, count_edges
+from riskweave.tasks.topology.social import build_social_graph, count_edges, weigh_ties
 
 GENERATED = {
     "generated": {"users": 2000},
@@ -64,7 +64,7 @@ class Dataset:
 
     @cached_property
     def graph(self):
-        return build_social_graph(count_edges(self.tables["edges"], self.users))
+        return build_social_graph(weigh_ties(count_edges(self.tables["edges"], self.users), False))
 
     @cached_property
     def cascades(self):

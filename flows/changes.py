@@ -16,6 +16,7 @@ from ..tasks.fusion.changes import (
     read_baseline,
     read_old_scores,
     read_profile,
+    summarise_changes,
 )
 from ..tasks.fusion.decision import decide
 from .jobs.results import Results
@@ -41,9 +42,10 @@ def compare_with_earlier(results: Results, settings: Settings, model: str) -> Re
     folder = Path(settings.since)
     earlier = _earlier(folder, settings)
     compared = {
-        "changes": list_changes.submit(results["scores"], earlier, model),
+        "changes": list_changes.submit(results["scores"], earlier),
         "gone": list_gone.submit(results["scores"], earlier),
     }
+    summarise_changes.submit(compared["changes"], compared["gone"], earlier, model)
     if (profile := folder / "profile.parquet").is_file():
         compared["drift"] = measure_drift.submit(results["profile"], read_profile.submit(profile))
     return compared

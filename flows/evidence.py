@@ -47,5 +47,5 @@ def _explain_neighbours(d: Detection) -> Future[pl.DataFrame]:
         name: d.views[name] for name in ("words", "profile", "content") if name in d.views
     }
     return explain_neighbours.submit(
-        data.users(), data.social_graph(), gather(own), d.fused, d.known, data.settings.seed
+        data.users(), data.ties(), gather(own), d.fused, d.known, data.settings.seed
     )

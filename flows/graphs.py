@@ -15,7 +15,6 @@ from ..tasks.communities.similarity import compare_objects
 from ..tasks.communities.word_graph import build_word_graph
 from ..tasks.inputs.inputs import model_source
 from ..tasks.topology.coverage import find_uncovered
-from ..tasks.topology.social import weigh_ties
 from .dataset import Dataset
 
 Graphs = dict[str, Future[sparse.csr_array]]
@@ -23,7 +22,7 @@ Graphs = dict[str, Future[sparse.csr_array]]
 
 def whole_graph(data: Dataset, name: str) -> Future[sparse.csr_array]:
     if name == "social":
-        return weigh_ties.submit(data.directed(), data.settings.cascade.weighted)
+        return data.ties(data.settings.cascade.weighted)
     return _STAND_INS[name][1](data, None)
 
 

@@ -42,7 +42,7 @@ def build_report(data: Dataset, results: Results, detection: Detection | None) -
         parts["trust"] = _compare_with_baselines(detection, detection.known)
     if "communities" in results:
         drawn = about | only("community_summary")
-        parts["network"] = draw_network.submit(users, data.social_graph(), gather(drawn), s.seed)
+        parts["network"] = draw_network.submit(users, data.ties(), gather(drawn), s.seed)
     shown = about | only(
         "evidence criteria criteria_posts reviews changes posts users rings community_summary"
     )

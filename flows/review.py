@@ -62,7 +62,7 @@ def load_review(
             data.tables["posts"],
             data.post_scores(),
             data.tables["users"],
-            data.social_graph(),
+            data.ties(),
             data.tables["labels"],
             *files,
         ]
@@ -83,7 +83,7 @@ def load_review(
         results,
         Corpus(users, NO_POSTS if posts is None else posts, scores),
         profiles,
-        graph and graph.weights,
+        graph,
         words,
         pl.concat(own, how="diagonal") if own else None,
         [rows.drop_nulls("reviewed_at") for rows in verdicts],

@@ -133,7 +133,7 @@ def _find_changed(scoring: Outcome) -> pl.DataFrame:
     if changes := scoring.files.get("changes.parquet"):
         return changes.result().filter(pl.col("newly_flagged") | pl.col("change").ne_missing(0))
     baseline = scoring.files["baseline.parquet"].result()
-    return list_changes(baseline, baseline.clear(), "").value.filter("newly_flagged")
+    return list_changes(baseline, baseline.clear()).filter("newly_flagged")
 
 
 def _timestamp() -> str:

@@ -18,11 +18,10 @@ from functools import partial
 
 import numpy as np
 import polars as pl
-from scipy.sparse.csgraph import connected_components
 from scipy.special import gammaln
 
 from ..numerics.kernels import kernel
-from ..numerics.matrices import count_pairs
+from ..numerics.matrices import label_components
 from ..numerics.threads import map_threads
 from .audiences import Audiences, is_widely_shared
 from .matches import Matches
@@ -188,9 +187,7 @@ def _pass_as_groups(pairs: np.ndarray, expected: np.ndarray, rate: float) -> np.
     a twentieth as many chance pairs through, each as a ring of its own.
     """
     users, ends = np.unique([pairs >> 32, pairs & 0xFFFFFFFF], return_inverse=True)
-    group = connected_components(
-        count_pairs(ends[0], ends[1], (len(users), len(users))), directed=False
-    )[1]
+    group = label_components(ends[0], ends[1], len(users))
     table = pl.DataFrame({"group": group[ends[0]], "expected": expected})
     passes = pl.col("expected") <= rate * pl.col("expected").rank("max")
     return table.select(passes.any().over("group")).to_series().to_numpy()

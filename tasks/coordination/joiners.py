@@ -2,9 +2,8 @@
 
 import numpy as np
 import polars as pl
-from scipy.sparse.csgraph import connected_components
 
-from ..numerics.matrices import count_pairs
+from ..numerics.matrices import label_components
 from .matches import Matches
 from .shares import Actions
 
@@ -19,8 +18,7 @@ def add_joiners(
     A text is a ring's own if the ring has three members, and made half the copies of that moment.
     """
     users = int(actions.user.max()) + 1
-    graph = count_pairs(pairs["source"].to_numpy(), pairs["target"].to_numpy(), (users, users))
-    group = connected_components(graph, directed=False)[1]
+    group = label_components(pairs["source"].to_numpy(), pairs["target"].to_numpy(), users)
     in_ring = np.bincount(group)[group] >= _SMALLEST_JOINED
     rows = pl.concat(
         pl.DataFrame(

@@ -6,11 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
-from scipy.sparse.csgraph import connected_components
 
 from ...artifacts.data import Scan, Tokens
 from ..caching import cached_task
-from ..numerics.matrices import count_pairs
+from ..numerics.matrices import label_components
 from .chance import FAMILIES, Test, pack_pairs
 from .joiners import add_joiners
 from .matches import Matches, match_shares
@@ -135,8 +134,7 @@ def _number_occasions(
     first, second = (
         np.concatenate([getattr(m, end) for m in family]) for end in ("first", "second")
     )
-    count = len(actions.time)
-    group = connected_components(count_pairs(first, second, (count, count)), directed=False)[1]
+    group = label_components(first, second, len(actions.time))
     return [group[matches.first].astype(np.int64) for matches in family]
 
 

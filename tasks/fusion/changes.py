@@ -53,9 +53,8 @@ def read_old_scores(path: Path, model: str | None) -> pl.DataFrame:
 
 
 @cached_task
-def list_changes(scores: pl.DataFrame, before: pl.DataFrame, model: str) -> Noted[pl.DataFrame]:
+def list_changes(scores: pl.DataFrame, before: pl.DataFrame) -> pl.DataFrame:
     """The newly flagged, then the largest moves. A new account has no `risk_before`."""
-    same_model = before["model"].eq_missing(model).all()
     change = pl.col("risk") - pl.col("risk_before")
     earlier = before.select("user_id", risk_before="risk", was=pl.col("label") == "risky")
     both = scores.select("user_id", "risk", "label").join(
@@ -66,23 +65,8 @@ def list_changes(scores: pl.DataFrame, before: pl.DataFrame, model: str) -> Note
         newly_flagged=pl.col("label").eq_missing("risky") & ~pl.col("was").fill_null(False),
         no_longer_flagged=pl.col("label").eq_missing("safe") & pl.col("was").fill_null(False),
     )
-    cleared = changes["no_longer_flagged"].sum()
-    changes = changes.drop("was").sort(
-        "newly_flagged",
-        pl.col("change").abs().fill_null(pl.col("risk")),
-        descending=True,
-        maintain_order=True,
-    )
-    note = (
-        f"since the earlier run: {changes['newly_flagged'].sum():,} newly "
-        f"flagged, {cleared:,} no longer, "
-        f"{changes['risk_before'].null_count():,} new account(s)"
-    )
-    if len(gone := list_gone(scores, before)):
-        note += (
-            f", {len(gone):,} gone from the data ({gone['was_flagged'].sum():,} of them flagged)"
-        )
-    return Noted(changes, [note + ("" if same_model else "; the model differs too")])
+    size = pl.col("change").abs().fill_null(pl.col("risk"))
+    return changes.drop("was").sort("newly_flagged", size, descending=True, maintain_order=True)
 
 
 @cached_task
@@ -92,6 +76,24 @@ def list_gone(scores: pl.DataFrame, before: pl.DataFrame) -> pl.DataFrame:
     return gone.select(
         "user_id", risk_before="risk", was_flagged=pl.col("label").eq_missing("risky")
     )
+
+
+@cached_task
+def summarise_changes(
+    changes: pl.DataFrame, gone: pl.DataFrame, before: Scan, model: str
+) -> Noted[bool]:
+    note = (
+        f"since the earlier run: {changes['newly_flagged'].sum():,} newly "
+        f"flagged, {changes['no_longer_flagged'].sum():,} no longer, "
+        f"{changes['risk_before'].null_count():,} new account(s)"
+    )
+    if len(gone):
+        note += (
+            f", {len(gone):,} gone from the data ({gone['was_flagged'].sum():,} of them flagged)"
+        )
+    if before.lazy().select(pl.col("model").ne_missing(model).any()).collect().item():
+        note += "; the model differs too"
+    return Noted(True, [note])
 
 
 @cached_task

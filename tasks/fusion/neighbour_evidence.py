@@ -2,8 +2,9 @@
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
-from ...artifacts.data import UNKNOWN, Folds, FusedScores, Graph, ViewScores
+from ...artifacts.data import UNKNOWN, Folds, FusedScores, ViewScores
 from ..caching import cached_task
 from ..numerics.matrices import entry_rows, split_rows, with_values
 from ..numerics.ranking import top_entries
@@ -17,7 +18,7 @@ _NEIGHBOURS = 3
 @cached_task
 def explain_neighbours(
     users: pl.Series,
-    social: Graph,
+    social: sparse.csr_array,
     own: dict[str, ViewScores],
     fused: FusedScores,
     folds: Folds | None,
@@ -38,9 +39,9 @@ def explain_neighbours(
     says = np.column_stack([np.where(label == UNKNOWN, score, label), score])
     says = np.nan_to_num(says - np.float32(typical))
     # Of two who say the same, the one with fewer ties says more.
-    says *= 1 + 0.01 / np.diff(social.weights.indptr).clip(1)[:, None]
+    says *= 1 + 0.01 / np.diff(social.indptr).clip(1)[:, None]
     side, rng, found = np.sign(fused.risk - typical), np.random.default_rng(seed), []
-    for rows, graph in split_rows(social.weights):
+    for rows, graph in split_rows(social):
         row = entry_rows(graph)
         hidden = fold[rows].take(row) == fold.take(graph.indices)
         support = says.take(2 * graph.indices.astype(np.intp) + hidden) * side[rows].take(row)

@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from ...artifacts.manifest import listed_files
@@ -21,6 +22,7 @@ from .streams import open_text, split_name
 
 # What `crawl`, `label` and `demo` write is data, not a result.
 _WRITTEN_TABLES = {f"{name}.parquet" for name in TABLES}
+_PARTS_TRIED = 5
 # Words that only tell the parts of a table apart, as in posts_may or edges-part-2.
 _COUNTING = re.compile(
     "part|page|chunk|batch|shard|of|q|w|t|week|day|jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|"
@@ -158,23 +160,27 @@ def _named_files(table: str, files: list[Path], dataset: Path, params: DataParam
         for path in _without(files, top)
         if split_name(Path(path.relative_to(dataset).parts[0]))[0] == table
     ]
-    # A part with the right columns speaks for those of its format and for those of its name, whose
-    # faults must not go unnoticed.
-    by_extension: dict[str, list[Path]] = {}
-    for path in parts:
-        by_extension.setdefault(split_name(path)[1], []).append(path)
-    first = (
-        next((p for p in own[:5] if _fits(p, table, params)), None) for own in by_extension.values()
-    )
-    sound = list(filter(None, first))
-    extensions, names = {split_name(p)[1] for p in sound}, set(map(_series, whole + sound))
-    fitting = [
-        path for path in parts if split_name(path)[1] in extensions or _series(path) in names
-    ]
+    fitting = _fitting_parts(parts, whole, table, params)
     if whole or fitting or table not in ("posts", "edges", "interactions"):
         return whole + fitting
     described = [path for path in top if _series(path)[:1] == (table,)]  # as in posts_reddit.csv
     return parts or [path for path in described if _fits(path, table, params)]
+
+
+def _fitting_parts(
+    parts: list[Path], whole: list[Path], table: str, params: DataParams
+) -> list[Path]:
+    """The `parts` that are read as the table.
+
+    One with the right columns speaks for all of its format and all of its name. A faulty part is
+    then refused when it is read, and does not go unnoticed.
+    """
+    sound: list[Path] = []
+    for extension in {split_name(path)[1] for path in parts}:
+        tried = [path for path in parts if split_name(path)[1] == extension][:_PARTS_TRIED]
+        sound += islice((path for path in tried if _fits(path, table, params)), 1)
+    extensions, names = {split_name(p)[1] for p in sound}, set(map(_series, whole + sound))
+    return [path for path in parts if split_name(path)[1] in extensions or _series(path) in names]
 
 
 def _tables_by_columns(
@@ -232,12 +238,11 @@ def _lists_edges(path: Path, params: DataParams) -> bool:
 
 def _refuse_damaged(unread: list[Path], found: Sources) -> None:
     """Raise InputError for a file that may hold a table but cannot be opened to tell."""
-    lacks_table = not found.tables.keys() >= {"posts", "edges"}  # which may have any name
+    # Posts and edges may have any name, so while one is missing, any Parquet file may hold it.
+    unnamed = () if found.tables.keys() >= {"posts", "edges"} else ("parquet",)
     for path in unread:
-        extension, is_named = split_name(path)[1], TABLES.keys() & _series(path)
-        if (extension == "parquet" and (is_named or lacks_table)) or (
-            extension == "xlsx" and is_named
-        ):
+        suspect = ("parquet", "xlsx") if TABLES.keys() & _series(path) else unnamed
+        if split_name(path)[1] in suspect:
             with reading(path.name, []):
                 read_cells(path, lambda columns: [], glance=True)
 

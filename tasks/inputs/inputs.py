@@ -38,7 +38,7 @@ from ..text.word2vec import train_word2vec
 from ..topology.channels import Channels, choose_channels, split_channels
 from ..topology.position import find_positions
 from ..topology.reduction import place_users, reduce_graph
-from ..topology.social import build_social_graph, count_edges
+from ..topology.social import build_social_graph, count_edges, weigh_ties
 from ..topology.surroundings import describe_surroundings, mark_exact_overlap
 from .parts import Parts
 
@@ -170,8 +170,12 @@ class Inputs(Parts):
         """The edges as a weighted adjacency matrix."""
         return count_edges.submit(self.tables["edges"], self.users())
 
+    def ties(self, weighted: bool = False) -> Future[sparse.csr_array]:
+        """Two users are neighbours if an edge joins them either way."""
+        return weigh_ties.submit(self.directed(), weighted)
+
     def social_graph(self) -> Future[Graph]:
-        return build_social_graph.submit(self.directed())
+        return build_social_graph.submit(self.ties())
 
     def channels(self) -> Future[Channels]:
         """An adjacency matrix for each direction and kind of edge."""
@@ -179,7 +183,7 @@ class Inputs(Parts):
         kinds = self.learn(
             "channels", lambda: choose_channels.submit(edges, directed, name="learn_channels")
         )
-        return split_channels.submit(edges, directed, kinds, self.users())
+        return split_channels.submit(edges, directed, self.ties(), kinds, self.users())
 
     def surroundings(self) -> Future[Vectors]:
         """Each user's profile, beside summaries of their neighbours' profiles."""

@@ -46,6 +46,13 @@ def count_pairs(
     return sparse.csr_array((values, (rows, columns)), shape=shape)
 
 
+def label_components(one: np.ndarray, other: np.ndarray, size: int) -> np.ndarray:
+    """Number the connected groups of `size` items, of which each `one` is tied to its `other`."""
+    from scipy.sparse.csgraph import connected_components
+
+    return connected_components(count_pairs(one, other, (size, size)), directed=False)[1]
+
+
 def membership(group: np.ndarray, groups: int) -> sparse.csr_array:
     """Groups x items, so that ``membership(...) @ x`` sums x over each group."""
     return count_pairs(group, np.arange(len(group)), (groups, len(group)))

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from .kernels import kernel
 from .matrices import plain_parts
-from .prefetching import AHEAD, prefetch
+from .prefetching import AHEAD, prefetch, prefetch_neighbour
 from .threads import map_threads
 
 _BLOCK = 32_768
@@ -27,13 +27,6 @@ def by_rows(compute: Callable[..., None], graph: sparse.csr_array, *arrays: np.n
     map_threads(
         lambda at: compute(at, min(at + block, rows), *parts, *arrays), range(0, rows, block)
     )
-
-
-@kernel(inline="always")
-def _prefetch_row(x: np.ndarray, indices: np.ndarray, edge: int) -> None:
-    start = np.intp(indices[min(edge + AHEAD, len(indices) - 1)]) * x.shape[1]
-    for column in range(0, x.shape[1] + 15, 16):
-        prefetch(x, start + min(column, x.shape[1] - 1))
 
 
 @kernel()
@@ -57,7 +50,8 @@ def _add_up(
             sums[row, 0], sums[row, 1] = left, right
             continue
         for edge in range(indptr[row], indptr[row + 1]):
-            _prefetch_row(x, indices, edge)
+            for column in range(0, x.shape[1] + 15, 16):  # each cache line of the row
+                prefetch_neighbour(x, indices, edge, min(column, x.shape[1] - 1))
             other, weight = np.uint32(indices[edge]), data[edge]
             for column in range(x.shape[1]):
                 sums[np.uint32(row), column] += weight * x[other, column]

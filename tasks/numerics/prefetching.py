@@ -2,10 +2,13 @@
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+
+from .kernels import kernel
 
 AHEAD = 16
 """How many edges before its use a neighbour's data is asked for."""
@@ -26,3 +29,9 @@ def _prefetch(typing: Any, array: Any, index: Any) -> Any:
 
 prefetch: Any = _prefetch
 """In a kernel, ``prefetch(array, index)`` starts to load that number. Any index is safe."""
+
+
+@kernel(inline="always")
+def prefetch_neighbour(x: np.ndarray, indices: np.ndarray, edge: int, column: int) -> None:
+    """Start to load a column of `x` for the neighbour that comes `AHEAD` edges later."""
+    prefetch(x, np.intp(indices[min(edge + AHEAD, len(indices) - 1)]) * x.shape[1] + column)

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from ...artifacts.data import Graph, Scan
+from ...artifacts.data import Scan
 from ...artifacts.outcomes import Skip
 from ..caching import cached_task
 from ..ingest.gazetteer import list_cities
@@ -19,7 +19,7 @@ FEWEST_IN_A_CELL, _CELL_SIZES = 10, (1, 2, 5, 10)
 
 @cached_task
 def draw_network(
-    users: pl.Series, social: Graph, tables: dict[str, Scan], seed: int
+    users: pl.Series, social: sparse.csr_array, tables: dict[str, Scan], seed: int
 ) -> dict[str, Any]:
     """Choose and lay out the accounts in the picture of the network.
 
@@ -33,7 +33,7 @@ def draw_network(
         return tables[name].lazy().select(column).head(count).collect().to_series().implode()
 
     table = users.to_frame().with_columns(
-        degree=np.diff(social.weights.indptr),
+        degree=np.diff(social.indptr),
         risk=read("scores", "risk").cast(pl.Float64)
         if "scores" in tables
         else pl.lit(None, pl.Float64),
@@ -58,7 +58,7 @@ def draw_network(
     order = table.select(pl.arg_sort_by(place, nulls_last=True, maintain_order=True))
     table = table[order.to_series().head(_NODES)]
     at = find_users(table, "user_id", users)
-    ties, rng = social.weights[at][:, at], np.random.default_rng(seed)
+    ties, rng = social[at][:, at], np.random.default_rng(seed)
     points = _lay_out(ties, table["community"].rank("dense").fill_null(0).to_numpy(), rng)
     pairs = np.column_stack(sparse.triu(ties).nonzero())
     table = table.select(

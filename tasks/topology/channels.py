@@ -36,9 +36,13 @@ def choose_channels(edges: Scan, directed: sparse.csr_array) -> list[str | None]
 
 @cached_task
 def split_channels(
-    edges: Scan, directed: sparse.csr_array, kinds: list[str | None], users: pl.Series
+    edges: Scan,
+    directed: sparse.csr_array,
+    ties: sparse.csr_array,
+    kinds: list[str | None],
+    users: pl.Series,
 ) -> Channels:
-    channels = {"any": binary(directed + directed.T)}
+    channels = {"any": ties}
     for kind in kinds:
         out = directed if kind is None else count_edges(edges.filter(pl.col("kind") == kind), users)
         channels |= {f"{kind} out": out, f"{kind} in": out.T.tocsr()}

@@ -11,17 +11,14 @@ from ..numerics.matrices import binary, count_pairs, either_way
 
 
 @cached_task
-def build_social_graph(directed: sparse.csr_array) -> Graph:
-    """Make the undirected, unweighted graph of the users.
-
-    Two users are neighbours if an edge joins them either way: files list a friendship once.
-    """
-    return Graph(np.arange(directed.shape[0], dtype=np.int32), binary(directed + directed.T))
+def build_social_graph(ties: sparse.csr_array) -> Graph:
+    """The undirected `ties`, in the form that also holds a spatial graph."""
+    return Graph(np.arange(ties.shape[0], dtype=np.int32), ties)
 
 
 @cached_task
 def weigh_ties(directed: sparse.csr_array, weighted: bool) -> sparse.csr_array:
-    """Make the undirected, weighted graph of the users.
+    """Make the undirected graph of the users.
 
     Symmetric. A tie weighs as its stronger direction, so it may be listed both ways.
     """

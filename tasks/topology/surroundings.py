@@ -11,7 +11,7 @@ from ..caching import cached_task
 from ..numerics.kernels import kernel
 from ..numerics.matrices import reciprocal, with_values
 from ..numerics.neighbour_sums import by_rows
-from ..numerics.prefetching import AHEAD, prefetch
+from ..numerics.prefetching import AHEAD, prefetch, prefetch_neighbour
 from ..numerics.simd import (
     LANES,
     aligned_zeros,
@@ -107,7 +107,7 @@ def _average(
         for column in range(0, x.shape[1], LANES):
             total = known = broadcast(np.float32(0))
             for edge in range(indptr[user], indptr[user + 1]):
-                _prefetch_lanes(x, indices, edge, column)
+                prefetch_neighbour(x, indices, edge, column)
                 value, weight = load(x, indices[edge], column), broadcast(data[edge])
                 total = total + where_known(value, weight * value)
                 known = known + where_known(value, weight)
@@ -129,16 +129,11 @@ def _find_extremes(
         for column in range(0, x.shape[1], LANES):
             low = high = broadcast(np.float32(np.nan))
             for edge in range(indptr[user], indptr[user + 1]):
-                _prefetch_lanes(x, indices, edge, column)
+                prefetch_neighbour(x, indices, edge, column)
                 value = load(x, indices[edge], column)
                 low, high = fmin(low, value), fmax(high, value)
             store(least, user, column, low)
             store(most, user, column, high)
-
-
-@kernel(inline="always")
-def _prefetch_lanes(x: np.ndarray, indices: np.ndarray, edge: int, column: int) -> None:
-    prefetch(x, np.intp(indices[min(edge + AHEAD, len(indices) - 1)]) * x.shape[1] + column)
 
 
 @kernel()

@@ -109,7 +109,7 @@ def test_blocks_of_rows_change_no_result(graph, rng, monkeypatch):
 
     def compute():
         return (
-            explain_neighbours(USERS, social, *scores, folds, 0).rows(),
+            explain_neighbours(USERS, graph, *scores, folds, 0).rows(),
             summary.describe_communities(found, USERS, graph, stems, None, 0).rows(),
             round(louvain.modularity(graph, found.main), 9),
             Neighbourhoods(social).strength.tolist(),

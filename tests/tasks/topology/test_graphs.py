@@ -15,7 +15,7 @@ from riskweave.tasks.topology.bottleneck import rebuilding_loss
 from riskweave.tasks.topology.channels import choose_channels
 from riskweave.tasks.topology.neighbourhoods import Neighbourhoods
 from riskweave.tasks.topology.reduction import ReductionParams, place_users, reduce_graph
-from riskweave.tasks.topology.social import build_social_graph, count_edges
+from riskweave.tasks.topology.social import count_edges, weigh_ties
 from riskweave.tasks.topology.surroundings import describe_surroundings
 
 METHODS = ["adjacency", "svd", "pca", "nmf", "autoencoder", "node2vec"]
@@ -29,8 +29,8 @@ def social(graph):
 
 def test_edges_join_both_ways_and_once(clean):
     edges = clean("edges", source=["a", "b", "a"], target=["b", "a", "c"], weight=[5, 1, 1])
-    graph = build_social_graph(count_edges(edges, pl.Series(["a", "b", "c", "d"])))
-    assert graph.weights.toarray().tolist() == [[0, 1, 1, 0], [1, 0, 0, 0], [1, 0, 0, 0], [0] * 4]
+    graph = weigh_ties(count_edges(edges, pl.Series(["a", "b", "c", "d"])), False)
+    assert graph.toarray().tolist() == [[0, 1, 1, 0], [1, 0, 0, 0], [1, 0, 0, 0], [0] * 4]
 
 
 def test_directions_count_only_where_the_list_shows_them(clean):
