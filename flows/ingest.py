@@ -11,9 +11,11 @@ from ..artifacts.verdict_log import VerdictLog, find_logs
 from ..tasks.caching import Future, gather
 from ..tasks.caching.calls import are_large, count_bytes
 from ..tasks.ingest.discover import Sources, check_file, find_sources
+from ..tasks.ingest.exports.reader import Section, json_format
+from ..tasks.ingest.exports.sections import cut_sections
 from ..tasks.ingest.forgotten import find_secrets
 from ..tasks.ingest.logged import LOGGED, read_logs
-from ..tasks.ingest.parsing import find_copies, parse_export, parse_file
+from ..tasks.ingest.parsing import find_copies, parse_export, parse_file, parse_section
 from ..tasks.ingest.schema import LABEL_TABLES, TABLES, DataParams
 from ..tasks.ingest.spellings import find_spellings, table_of
 from ..tasks.ingest.tables import (
@@ -140,10 +142,25 @@ def _read_table(paths: list[Path], table: str, params: DataParams) -> Future[pl.
 
 
 def _read_exports(paths: list[Path], params: DataParams) -> Future[dict[str, pl.DataFrame]]:
-    if not _merit_own_tasks(paths):
+    sections = [_parse_sections(path, params.encoding) for path in paths]
+    if not (any(sections) or _merit_own_tasks(paths)):
         return read_exports.submit(paths, params)
-    parsed = [parse_export.submit(path, params, name="read_exports_file") for path in paths]
+    parsed = [
+        parse_export.submit(path, params, gather(own), name="read_exports_file")
+        for path, own in zip(paths, sections, strict=True)
+    ]
     return join_exports.submit(gather(parsed), name="read_exports", heavy=are_large(paths))
+
+
+def _parse_sections(path: Path, encoding: str) -> list[Future[Section]]:
+    """A task for each section of a large export in JSON lines. Any other file has none."""
+    sections = cut_sections(path, encoding)
+    if not (sections and (name := json_format(path, encoding))):
+        return []
+    return [
+        parse_section.submit(section, line, name, name="read_exports_section")
+        for section, line in sections
+    ]
 
 
 def _merit_own_tasks(paths: list[Path]) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 from ...artifacts.home import home_folder
 from ...artifacts.outcomes import InputError
 from ...artifacts.remote import RemoteFile
+from ...artifacts.sections import FileSection
 
 _QUIET_SECONDS, _LONGEST_WAIT = 2, 120
 
@@ -17,7 +18,8 @@ class ReadFiles:
 
     def add(self, paths: Iterable[Path]) -> None:
         """Riskweave's own keys, lists and temporary files are left out."""
-        for path in paths:
+        for given in paths:
+            path = given.file if isinstance(given, FileSection) else given
             if path not in self._versions and not path.is_relative_to(home_folder()):
                 self._versions[path] = _version(path)
 

@@ -25,6 +25,13 @@ class BadRecords:
         if count == 1 and self.counts[why] > max(_GIVE_UP_AFTER, line / 2):
             raise InputError(self.messages[why])
 
+    def entries(self) -> list[tuple[int, str, str, int]]:
+        """For each reason, the arguments of `add` that would count its records."""
+        return [
+            (self.first_lines[why], why, self.messages[why], count)
+            for why, count in self.counts.items()
+        ]
+
     def settle(self, good: int) -> list[str]:
         """Return a note per reason, or refuse the file if too many records are bad."""
         bad = self.counts.total()

@@ -17,7 +17,7 @@ from .cells import Cells
 from .columns import type_columns
 from .edge_lists import read_edge_list
 from .exports import graphs
-from .exports.reader import export_format, read_export
+from .exports.reader import Section, export_format, join_sections, read_export, read_section
 from .formats import DELIMITED, EDGE_LISTS, read_cells
 from .gazetteer import place_accounts
 from .schema import DataParams, known_names, match_columns, missing_columns
@@ -58,13 +58,28 @@ def parse_file(path: Path, part: str, params: DataParams, copy_of: str) -> Parse
 
 
 @cached_task
-def parse_export(path: Path, params: DataParams) -> Parsed:
-    """Parse a platform's export, or a graph file, into the parts that it adds to each table."""
+def parse_section(section: Path, first_line: int, format_name: str) -> Section:
+    """Parse some lines of a large export."""
+    with reading(section.name, []):
+        return read_section(section, first_line, format_name)
+
+
+@cached_task
+def parse_export(path: Path, params: DataParams, sections: list[Section] | None = None) -> Parsed:
+    """Parse a platform's export, or a graph file, into the parts that it adds to each table.
+
+    If its `sections` have been parsed, they are joined instead, and taken out of that list.
+    """
     notes: list[str] = []
     parts, as_exported = {}, params.model_copy(update={"columns": {}})
     with reading(path.name, notes) as own:
         graph = graphs.is_graph(path, params.encoding)
-        tables, count, aside = (graphs.read_graph if graph else read_export)(path, params.encoding)
+        if sections:
+            tables, count, aside = join_sections(sections)
+            sections.clear()
+        else:
+            read = graphs.read_graph if graph else read_export
+            tables, count, aside = read(path, params.encoding)
         own += [f"{n:,} set aside: {why}" for why, n in aside.items()]
         sizes = ", ".join(f"{len(cells.rows):,} for {table}" for table, cells in tables.items())
         name = graphs.NAME if graph else export_format(path, params.encoding)

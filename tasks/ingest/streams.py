@@ -118,13 +118,14 @@ def read_lines(text: IO[str]) -> Iterator[str]:
         yield line
 
 
-def read_json(text: IO[str], bad: BadRecords) -> Iterator[tuple[int, Any]]:
+def read_json(text: IO[str], bad: BadRecords, line: int = 1) -> Iterator[tuple[int, Any]]:
     """Each value with its line: one per line, several spread over lines, or an array's items.
 
     A record that is cut off or broken goes to `bad`, if it is clear where the next one begins.
+    The text starts on `line` of its file.
     """
     buffer, at, array, ended, last_length = "", 0, False, False, 0
-    line, counted = 1, 0  # the line on which buffer[counted] is
+    counted = 0  # buffer[counted] is on `line`
     skip = _skip_whitespace
     while True:
         start = skip(buffer, at).end()  # type: ignore[union-attr]

@@ -21,7 +21,9 @@ from riskweave.tasks.caching.calls import Call
 from riskweave.tasks.caching.compute import compute, compute_on_worker
 from riskweave.tasks.caching.keys import cache_key
 from riskweave.tasks.caching.replay import ReadThrough
+from riskweave.tasks.ingest.exports import sections
 from riskweave.tasks.ingest.forgotten import find_secrets
+from riskweave.tasks.ingest.parsing import parse_section
 from riskweave.tasks.ingest.schema import DataParams
 from riskweave.tasks.ingest.tables import read_protected, read_table
 
@@ -80,6 +82,72 @@ def test_only_a_new_file_is_parsed_and_the_result_is_that_of_one_task(tmp_path, 
     assert len(whole.records) < len(later.records)
     assert (later.rows, later.said) == (whole.rows, whole.said)
     assert "being a copy of posts_1.csv" in str(later.said) and "as Reddit" in str(later.said)
+
+
+def write_comments(path, numbers, rng=None):
+    """Appends JSON lines. With `rng`, some are broken, spread over lines, or no comment."""
+    with path.open("a", newline="") as file:
+        for n in numbers:
+            comment = {"author": f"u{n % 7}", "body": f"é {n}", "id": f"c{n}", "subreddit": "s"}
+            comment |= {"created_utc": "soon" if rng and n % 97 == 96 else 1_700_000_000 + n}
+            line = json.dumps(comment, ensure_ascii=False)
+            odd = [
+                line[:-9],
+                '{"body": {"a": 1}',
+                '{"body":',
+                '{"error": 1}',
+                "",
+                line + line,
+                json.dumps(comment | {"more": [{"a": 1}, {"b": 2}]}, indent=0),
+            ]
+            if rng and n > 1 and rng.random() < 0.1:
+                line = rng.choice(odd)
+            file.write(line + (rng.choice(["\n", "\r\n"]) if rng else "\n"))
+
+
+@pytest.fixture
+def small_sections(monkeypatch):
+    monkeypatch.setattr(sections, "SECTION_BYTES", 2_000)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_sections_give_the_rows_and_notes_of_the_whole_file(tmp_path, monkeypatch, seed):
+    write_comments(path := tmp_path / "RC.jsonl", range(400), np.random.default_rng(seed))
+    whole = Reading(path)
+    monkeypatch.setattr(sections, "SECTION_BYTES", 1_000)
+    cut = Reading(path)
+    assert len(cut.parsed) > 20 and "not valid JSON" in str(whole.said)
+    assert (cut.rows, cut.said) == (whole.rows, whole.said)
+
+
+def test_only_the_end_of_an_appended_export_is_parsed(tmp_path, small_sections):
+    write_comments(path := tmp_path / "RC.jsonl", range(400))
+    assert len(Reading(path).parsed) > 15
+    write_comments(path, [400])
+    later = Reading(path)
+    assert len(later.parsed) <= 3  # the last section, perhaps a new one, and their joining
+    assert sorted(row[1] for row in later.rows["posts"]) == sorted(f"é {n}" for n in range(401))
+    assert later.files.paths() == [path]
+
+    path.write_text(path.read_text().replace('"é 5"', '"é X"'))
+    assert "é X" in str(Reading(path).rows["posts"])
+
+
+def test_sections_of_two_versions_of_a_file_are_never_joined(tmp_path, small_sections):
+    write_comments(path := tmp_path / "RC.jsonl", range(400))
+    section, line = pickle.loads(pickle.dumps(sections.cut_sections(path, "utf-8")))[1]
+    assert cache_key(parse_section, [section, line, "Reddit"])
+    path.write_text(path.read_text().replace("u1", "v11"))
+    with pytest.raises(InputError, match=r"RC\.jsonl changed"):
+        cache_key(parse_section, [section, line, "Reddit"])
+
+
+def test_a_file_with_too_many_bad_records_is_refused_in_sections_too(tmp_path, small_sections):
+    write_comments(path := tmp_path / "RC.jsonl", range(200))
+    path.write_text(path.read_text() + '{"a" 1}\n' * 30)
+    write_comments(path, range(200, 210))
+    with pytest.raises(InputError, match=r"RC\.jsonl: line 201 .*30 of 240 records"):
+        Reading(path)
 
 
 def test_a_single_file_is_stored_once(tmp_path):

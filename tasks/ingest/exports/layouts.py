@@ -46,7 +46,7 @@ class Layout:
 
 def possible_layouts(path: Path) -> list[Layout]:
     extension = split_name(path)[1]
-    layouts = [_CHATS, _JSON] if extension in JSON_FORMATS else []
+    layouts = [_CHATS, JSON] if extension in JSON_FORMATS else []
     if extension in DELIMITED:
         layouts.append(_TABLE)
     if extension == "txt" or path.suffix.casefold() == ".zip":
@@ -54,9 +54,11 @@ def possible_layouts(path: Path) -> list[Layout]:
     return layouts
 
 
-def _read_json(path: Path, encoding: str, bad: BadRecords, glance: bool) -> Records:
+def read_json_file(
+    path: Path, encoding: str, bad: BadRecords, glance: bool, first_line: int = 1
+) -> Records:
     with open_text(path, encoding, glance) as text:
-        yield from read_json(text, bad)
+        yield from read_json(text, bad, first_line)
 
 
 def _read_chats(path: Path, encoding: str, bad: BadRecords, glance: bool) -> Records:
@@ -79,8 +81,8 @@ def _read_table(path: Path, encoding: str, bad: BadRecords, glance: bool) -> Rec
             yield 1, dict.fromkeys(_own_names(header).values(), "") | {CHAT: chat}
         return
     cells = read_cells(path, _lacks, _own_names, encoding)
-    for why, count in cells.bad.counts.items():
-        bad.add(cells.bad.first_lines[why], why, cells.bad.messages[why], count)
+    for entry in cells.bad.entries():
+        bad.add(*entry)
     names = _own_names(cells.rows.columns)
     rows = cells.rows.select(list(names)).rename(names).iter_rows(named=True)
     for line, row in zip(cells.lines, rows, strict=True):
@@ -113,8 +115,8 @@ def _fold(name: str) -> str:
     return re.sub(r"[\s_.-]", "", name.casefold())
 
 
-_JSON = Layout(
-    _read_json,
+JSON = Layout(
+    read_json_file,
     (zeeschuimer, youtube, x_v1, mastodon, bluesky, x_v2, reddit, convokit, fourcat, immense),
 )
 _CHATS = Layout(_read_chats, (telegram, discord, youtube))

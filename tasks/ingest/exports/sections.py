@@ -1,0 +1,69 @@
+"""Cutting a large file of JSON lines into sections, which are parsed side by side.
+
+Each cut depends only on the bytes before it. So after lines are appended, all sections but the last
+are the same as before, and come from the cache.
+"""
+
+import codecs
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+from ....artifacts.remote import RemoteFile
+from ....artifacts.sections import FileSection, file_version
+from ..formats import JSON_FORMATS
+from ..streams import MAX_LINE, decode_json
+
+SECTION_BYTES = 24 << 20
+_LINES_TRIED = 100
+
+
+def cut_sections(path: Path, encoding: str) -> list[tuple[FileSection, int]]:
+    """Each section with the number of its first line, or none if the file is read whole."""
+    if (
+        isinstance(path, RemoteFile)
+        or path.suffix[1:].casefold() not in JSON_FORMATS
+        or codecs.lookup(encoding).name != "utf-8"
+        or (version := file_version(path))[0] < 2 * SECTION_BYTES
+    ):
+        return []
+    with path.open("rb") as file:
+        if not _is_record(file.readline(MAX_LINE)):
+            return []
+        file.seek(0)
+        starts, lines = zip((0, 1), *_find_cuts(file), strict=True)
+    ends = (*starts[1:], version[0])
+    if max(end - start for start, end in zip(starts, ends, strict=True)) > 4 * SECTION_BYTES:
+        return []  # a section is held in memory
+    return [
+        (FileSection(path, version, start, end), line)
+        for start, end, line in zip(starts, ends, lines, strict=True)
+    ]
+
+
+def _find_cuts(file: IO[bytes]) -> Iterator[tuple[int, int]]:
+    """The place and the line number of each cut, for as long as one can be found.
+
+    A cut lies between two lines that each hold a whole record, so no record is parted.
+    """
+    number = 1
+    while block := file.read(SECTION_BYTES):
+        number += (block + file.readline(MAX_LINE)).count(b"\n")
+        follows_record = False
+        for _ in range(_LINES_TRIED):
+            place, is_record = file.tell(), _is_record(line := file.readline(MAX_LINE))
+            if follows_record and is_record:
+                yield place, number
+                file.seek(place)
+                break
+            follows_record, number = is_record, number + line.count(b"\n")
+        else:
+            return
+
+
+def _is_record(line: bytes) -> bool:
+    try:
+        value, end = decode_json(text := line.decode("utf-8-sig").rstrip())
+    except ValueError, RecursionError:
+        return False
+    return isinstance(value, dict) and end == len(text)
