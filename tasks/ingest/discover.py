@@ -155,7 +155,7 @@ def _named_files(table: str, files: list[Path], dataset: Path, params: DataParam
         whole += [p for p in _without(top, whole) if split_name(p)[1] in EDGE_LISTS]
     if len(set(map(_series, whole))) > 1 or len({split_name(p)[0] for p in whole}) < len(whole):
         raise InputError(f"{whole[0].name} and {whole[1].name} both hold {table}: keep one")
-    parts = [path for path in _without(top, whole) if _series(path) == (table,)] + [
+    parts = [path for path in _without(top, whole) if "_".join(_series(path)) == table] + [
         path
         for path in _without(files, top)
         if split_name(Path(path.relative_to(dataset).parts[0]))[0] == table

@@ -55,8 +55,11 @@ def read_text(path: Path) -> str:
 
 
 def split_name(path: Path) -> tuple[str, str]:
-    """``Posts.CSV.gz`` gives ``("posts", "csv")``. Pushshift's bare ``RC_2020-01.zst`` is JSON."""
-    name = Path(path.name.casefold())
+    """``Post Labels.CSV.gz`` gives ``("post_labels", "csv")``.
+
+    Pushshift's bare ``RC_2020-01.zst`` is JSON.
+    """
+    name = Path(re.sub(r"(?<=[a-z])[ -](?=[a-z])", "_", path.name.casefold()))
     if name.suffix[1:] in COMPRESSIONS:
         name = Path(name.stem)
         return name.stem, name.suffix[1:] or "ndjson"

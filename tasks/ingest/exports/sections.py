@@ -6,6 +6,7 @@ are the same as before, and come from the cache.
 
 import codecs
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import IO
 
@@ -27,6 +28,11 @@ def cut_sections(path: Path, encoding: str) -> list[tuple[FileSection, int]]:
         or (version := file_version(path))[0] < 2 * SECTION_BYTES
     ):
         return []
+    return _cut(path, version)
+
+
+@lru_cache(maxsize=256)  # a job may be wired three times, and this reads the whole file
+def _cut(path: Path, version: tuple[int, int]) -> list[tuple[FileSection, int]]:
     with path.open("rb") as file:
         if not _is_record(file.readline(MAX_LINE)):
             return []

@@ -168,6 +168,14 @@ def test_settings_name_several_files_and_nested_fields(read):
     assert read(files, "posts", columns=columns)[0] == POSTS
 
 
+@pytest.mark.parametrize(
+    "name", ["Post Labels.csv", "post-labels.csv", "post_labels (1).csv", "Post labels/may.csv"]
+)
+def test_a_table_of_two_words_is_found_however_its_file_is_spelt(save, name):
+    folder = save({"posts.csv": CSV, name: "post_id,label\np1,risky"})
+    assert find_sources(folder, DataParams()).tables["post_labels"] == [folder / name]
+
+
 def test_a_faulty_part_is_not_passed_over(read, save):
     with pytest.raises(InputError, match=r"posts_2\.csv: it has no column text"):
         read({"posts_1.csv": CSV, "posts_2.csv": "user_id,words\na,b"}, "posts")
