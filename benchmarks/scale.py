@@ -21,6 +21,7 @@ from riskweave.tasks.numerics.memory import PROMPT_RETURN
 # A large dataset's stages that together do the work of one stage on a small one.
 _SAME_WORK = {
     "tokenise": "tokenise_(posts|part)|split_posts|sample_posts",
+    "list_ids": r"list_ids_\w+",
     "stem_tokens": "stem_tokens|join_stems",
     **{name: f"(join_)?{name}" for name in ("describe_activity", "explain_text", "match_criteria")},
     **{
@@ -96,6 +97,37 @@ class ScaleBench(Bench):
                 f"{later:.0f}",
                 f"{later / first:.2f}",
             ]
+
+    def exports(self) -> Table:
+        """Pheme's texts, over and over, as a dump of Reddit's comments."""
+        texts = pl.read_parquet(self.data / "pheme/posts.parquet")["text"]
+        path, count = self.work / "comments.jsonl", 1_000_000
+
+        def append(numbers: range) -> None:
+            with path.open("a") as file:
+                for n in numbers:
+                    comment = {"id": f"c{n}", "author": f"u{n % 100_000}", "subreddit": "news"}
+                    comment |= {"body": texts[n % len(texts)], "created_utc": 1_600_000_000 + n}
+                    comment |= {"link_id": f"t3_{n // 50}", "parent_id": f"t1_c{n - 1}"}
+                    print(json.dumps(comment), file=file)
+
+        def measure() -> list[str]:
+            seconds = self.command("influence", path, home="exports", out="exported")
+            stages = json.loads((self.work / "exported/run.json").read_text())["stages"]
+            reading = sum(
+                stage["seconds"]
+                for stage in stages
+                if stage["name"].startswith("read_exports") and stage["state"] == "completed"
+            )
+            return [f"{seconds:.0f}", f"{reading:.0f}"]
+
+        yield ["a million comments as JSON lines", "seconds", "reading, summed over its tasks"]
+        self.command("influence", self.data / "dolphins", home="exports", out="dolphins")
+        append(range(count))
+        yield ["`check`", self._watch("check", path)[0], ""]
+        yield ["`influence`", *measure()]
+        append(range(count, count + count // 100))
+        yield ["`influence`, after 1% more lines", *measure()]
 
     def growth(self) -> Table:
         """A first, small run loads every library and kernel."""

@@ -30,7 +30,7 @@ from ..tasks.ingest.tables import (
     take_part,
 )
 from ..tasks.ingest.ties import add_ties
-from ..tasks.inputs.parts import Tables
+from ..tasks.inputs.parts import Tables, reduce_to_ids
 from ..tasks.label.posts import add_implied_labels, check_post_labels, find_labelled_posts
 from ..tasks.text.stems import LANGUAGES
 from .settings import Settings
@@ -115,7 +115,7 @@ def read_parts(dataset: Path, settings: Settings, labels: bool, logs: list[Path]
         parts |= take(_read_exports(found.exports, params), from_exports)
     if logged:
         parts |= take(read_logs.submit(versions, None), logged)
-    spellings = find_spellings.submit(gather(parts))
+    spellings = find_spellings.submit(gather(reduce_to_ids(parts)))
     for name in spellings.result()["part"].unique(maintain_order=True):
         parts[name] = join_spellings.submit(parts[name], name, spellings, name=f"respell_{name}")
     return parts

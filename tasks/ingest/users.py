@@ -20,6 +20,12 @@ def index_users(tables: dict[str, Scan]) -> pl.Series:
     return distinct(columns).sort().alias("user_id")
 
 
+@cached_task
+def list_ids(rows: Scan, table: str) -> pl.DataFrame:
+    """The table's distinct users, in its first column of ids."""
+    return distinct(read_ids(rows, table)).to_frame(id_columns(table)[0])
+
+
 def id_columns(table: str) -> list[str]:
     """The columns of `table` that name users."""
     others = {
@@ -34,4 +40,5 @@ def id_columns(table: str) -> list[str]:
 
 def read_ids(rows: Scan, table: str) -> Iterator[pl.Series]:
     """The table's columns that name users, one in memory at a time."""
-    return (rows.lazy().select(name).collect().to_series() for name in id_columns(table))
+    names = [name for name in id_columns(table) if name in rows.collect_schema()]
+    return (rows.lazy().select(name).collect().to_series() for name in names)

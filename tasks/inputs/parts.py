@@ -31,12 +31,13 @@ from ..ingest.parts import (
     split_users,
 )
 from ..ingest.schema import LABEL_TABLES
-from ..ingest.users import index_users
+from ..ingest.users import index_users, list_ids
 from ..label.folds import count_training_users
 from .increments import count_changes, find_changes, hash_users, update_users
 from .settings import InputSettings
 
 Tables = dict[str, Future[pl.DataFrame]]
+_LONG_TABLES = ("posts", "edges", "interactions")
 
 
 @dataclass
@@ -62,7 +63,7 @@ class Parts:
     def users(self) -> Future[pl.Series]:
         """The sorted ids, which give the order of every per-user array."""
         tables = {name: table for name, table in self.tables.items() if name not in LABEL_TABLES}
-        return self.everyone or index_users.submit(gather(tables))
+        return self.everyone or index_users.submit(gather(reduce_to_ids(tables)))
 
     @property
     def is_large(self) -> bool:
@@ -165,6 +166,14 @@ class Parts:
                 result = self._join(submit, name)
         run.keep(key(now), result)
         return result
+
+
+def reduce_to_ids(tables: Tables) -> Tables:
+    """Replace each long table by its distinct ids, which stay cached while other tables change."""
+    return {
+        name: list_ids.submit(rows, name, name=f"list_ids_{name}") if name in _LONG_TABLES else rows
+        for name, rows in tables.items()
+    }
 
 
 def _name_join(part: Future[Any], name: str) -> Options:
