@@ -164,8 +164,8 @@ def _without_traces(
             return {}, f"{user!r} was forgotten before."
     raise InputError(
         f"{user!r} is in {'none of those datasets' if datasets else 'no known dataset'}, so "
-        "nothing was removed. Check the spelling, or use --in-advance to leave this user out of "
-        "data that comes later"
+        "nothing was removed. Check the spelling, give the id if the user's rows have been "
+        "deleted, or use --in-advance to leave this user out of data that comes later"
     )
 
 
@@ -234,7 +234,7 @@ def _describe(removal: Removal) -> list[str]:
     return [
         *([f"{len(removal.objects):,} stored artifact(s)"] if removal.objects else []),
         *(f"the results in {path}" for path in sorted(whole)),
-        *(f"the user's rows in {folder.path / name}" for folder in rows for name in folder.files),
+        *(f"the user's rows in {f.path if f.files[1:] else f.path / f.files[0]}" for f in rows),
         *(f"the model in {path}" for path in removal.models),
         *(f"the user in the crawl in {path}" for path in removal.crawls),
         *(f"any verdicts on the user, and their name in notes, in {path}" for path in removal.logs),

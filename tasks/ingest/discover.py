@@ -15,10 +15,10 @@ from ...artifacts.run_record import RUN_RECORD
 from .edge_lists import read_edge_list
 from .exports import convokit, graphs, immense
 from .exports.reader import export_format
-from .formats import DELIMITED, EDGE_LISTS, FORMATS, read_cells
+from .formats import DELIMITED, EDGE_LISTS, FORMATS, JSON_FORMATS, read_cells
 from .parsing import reading
 from .schema import LABEL_TABLES, TABLES, DataParams, missing_columns
-from .streams import open_text, split_name
+from .streams import DamagedFile, open_text, split_name
 
 # What `crawl`, `label` and `demo` write is data, not a result.
 _WRITTEN_TABLES = {f"{name}.parquet" for name in TABLES}
@@ -248,12 +248,16 @@ def _refuse_damaged(unread: list[Path], found: Sources) -> None:
 
 
 def _describe_unread(path: Path, dataset: Path, params: DataParams) -> str:
+    """Raises InputError for text that may be an export, which can have any name."""
     name = path.name if path == dataset else str(path.relative_to(dataset))
-    if split_name(path)[1] not in ("parquet", "xlsx"):
+    if (extension := split_name(path)[1]) not in ("parquet", "xlsx"):
         try:
             with open_text(path, params.encoding, glance=True) as text:
                 text.read(1 << 16)
         except InputError as error:
+            is_json = extension in JSON_FORMATS and path.suffix.casefold() != ".zip"
+            if is_json or isinstance(error, DamagedFile):
+                raise InputError(f"{name}: {error}") from error
             return f"{name} ({error})"
     return name
 

@@ -9,7 +9,7 @@ import lzma
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from compression import zstd
 from contextlib import contextmanager
 from itertools import chain, islice
@@ -27,6 +27,8 @@ _BUFFER, BATCH = 48 << 20, 50_000
 RECORD_BATCH = 2_000
 """How many records become columns at a time: few enough to stay in the processor's cache."""
 _CHUNK = 1 << 16
+# What a crash or a broken download leaves where a file's content was never written.
+_ZEROS = bytes(512)
 _ALLOW_CUT_OFF = "riskweave.cut_off"
 # Files joined end to end each keep their byte order mark.
 _skip_whitespace = re.compile("[ \t\n\r\ufeff]*").match
@@ -35,6 +37,10 @@ _find_word = re.compile(r"\S").search
 
 decode_json = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).raw_decode
 """Returns the value at a place in a text, and its end. Numbers stay text, so ids stay exact."""
+
+
+class DamagedFile(InputError):
+    """The file cannot be read to its end, whatever it may hold."""
 
 
 def _replace_cut_character(error: UnicodeError) -> tuple[str, int]:
@@ -68,7 +74,7 @@ def split_name(path: Path) -> tuple[str, str]:
 
 def check_ratio(size: int, packed: int) -> None:
     if size > _ANY_RATIO_UP_TO + MAX_RATIO * packed:
-        raise InputError(
+        raise DamagedFile(
             f"it unpacks to more than the limit of {MAX_RATIO} times its size: if "
             "that is right, unpack it first"
         )
@@ -89,14 +95,14 @@ def open_bytes(path: Path, glance: bool = False) -> Iterator[IO[bytes]]:
         try:
             if opener := openers.get(path.suffix[1:].casefold()):
                 stream = io.BufferedReader(
-                    _Bounded(opener(raw), raw), 1 << 16 if glance else _BUFFER
+                    _limit_ratio(opener(raw), raw), 1 << 16 if glance else _BUFFER
                 )
                 stream.peek()  # a large first read meets the limit before any parsing starts
                 yield stream
             else:
                 yield raw
         except damage as error:
-            raise InputError(f"it cannot be read as {path.suffix[1:]}: {error}") from error
+            raise DamagedFile(f"it cannot be read as {path.suffix[1:]}: {error}") from error
 
 
 @contextmanager
@@ -106,7 +112,8 @@ def open_text(path: Path, encoding: str, glance: bool = False) -> Iterator[IO[st
     errors = _ALLOW_CUT_OFF if "json" in split_name(path)[1] else "strict"
     with open_bytes(path, glance) as stream:
         try:
-            yield io.TextIOWrapper(stream, codec, errors, newline="")
+            checked = io.BufferedReader(_Checked(stream, _refuse_zeros), _CHUNK)
+            yield io.TextIOWrapper(checked, codec, errors, newline="")
         except UnicodeError:
             raise InputError(
                 f"it is not {encoding.upper()} text: save it as UTF-8, or name its encoding in "
@@ -189,19 +196,28 @@ def batches(items: Iterator[Any]) -> Iterator[list[Any]]:
         yield list(chain([first], islice(items, RECORD_BATCH - 1)))
 
 
-class _Bounded(io.RawIOBase):
-    def __init__(self, unpacked: IO[bytes], packed: IO[bytes]) -> None:
-        self._unpacked, self._packed, self._size = unpacked, packed, 0
+class _Checked(io.RawIOBase):
+    """A stream whose every chunk is given to `check`, which may raise."""
+
+    def __init__(self, stream: IO[bytes], check: Callable[[bytes], None]) -> None:
+        self._stream, self._check = stream, check
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        chunk = self._unpacked.read(len(buffer))
+        self._check(chunk := self._stream.read(len(buffer)))
         buffer[: len(chunk)] = chunk
-        self._size += len(chunk)
-        check_ratio(self._size, self._packed.tell())
         return len(chunk)
+
+
+def _limit_ratio(unpacked: IO[bytes], packed: IO[bytes]) -> _Checked:
+    return _Checked(unpacked, lambda chunk: check_ratio(unpacked.tell(), packed.tell()))
+
+
+def _refuse_zeros(chunk: bytes) -> None:
+    if b"\0" in chunk and _ZEROS in chunk:  # the first search is much the faster
+        raise DamagedFile("it is damaged: a block of zero bytes stands in its text")
 
 
 def _only_member(raw: IO[bytes]) -> IO[bytes]:

@@ -1,5 +1,6 @@
 """Files as other tools write them, each against what its clean twin gives."""
 
+import gzip
 import io
 import json
 from datetime import UTC, datetime
@@ -20,6 +21,7 @@ POSTS = [("ada", "one"), ("bo", "two"), ("cy", "three")]
 CSV = "user_id,text\nada,one\nbo,two\ncy,three\n"
 RECORDS = [{"user_id": user, "text": text} for user, text in POSTS]
 JSONL = "".join(json.dumps(record) + "\n" for record in RECORDS)
+COMMENT = '{"id": "a", "author": "di", "body": "so", "created_utc": 1600000000, "subreddit": "s"}'
 
 
 @pytest.fixture
@@ -192,13 +194,23 @@ def test_a_faulty_part_is_not_passed_over(read, save):
         ("posts_1.csv", "posts_2.jsonl", '{"user_id": "a", "words": "b"}'),
         ("posts/day-1.csv", "posts/day-2.jsonl", '{"user_id": "a", "words": "b"}'),
         ("posts.csv", "labels_1.parquet", b""),
+        ("posts_1.csv", "posts_2.csv", CSV + "\0" * 4096),
+        ("posts_1.jsonl", "posts_2.jsonl", JSONL + "\0" * 4096 + JSONL),
+        ("posts.csv", "RC_2.jsonl.gz", gzip.compress(COMMENT.encode())[:-12]),
+        ("posts.csv", "chat.csv.gz", gzip.compress(CSV.encode())[:-12]),
+        ("posts.csv", "RC_2.jsonl", COMMENT.encode("utf-16")),
+        ("posts.csv", "RC_2.jsonl", bytes(4096)),
         ("posts.csv", "labels_may.xlsx", b"PK"),
         ("posts.csv", "follows.parquet", parquet(RECORDS)[:-20]),
     ],
 )
 def test_a_faulty_file_beside_a_sound_one_stops_the_run(read, sound, faulty, content):
     with pytest.raises(InputError, match=faulty.rpartition("/")[2]):
-        read({sound: CSV, faulty: content}, "posts")
+        read({sound: JSONL if sound.endswith("l") else CSV, faulty: content}, "posts")
+
+
+def test_one_zero_byte_in_a_post_is_no_damage(read):
+    assert ("di", "a\0b") in read({"posts.csv": CSV + "di,a\0b"}, "posts")[0]
 
 
 def test_notes_and_unrelated_tables_beside_the_parts_are_only_named(save):
