@@ -60,7 +60,7 @@ class Inventory:
     ) -> None:
         self.store, self.key, self.entries = store, key, ledger.entries()
         self.records = {k: record for k in store.listing("results") if (record := store.record(k))}
-        self._stored = cache(self._read_stored)
+        self._stored, self._named_in = cache(self._read_stored), cache(self._read_named)
         self._settings: dict[Path, Settings] = {}
         self.runs = {entry["id"]: self._search_run(entry) for entry in self.entries}
         for dataset in datasets:
@@ -115,8 +115,11 @@ class Inventory:
         own = own_files(out) if out.is_dir() and entry.get("data") else {}
         if not own or own.get(_SCORES) != entry["data"] or len(self.runs[entry["id"]].datasets) > 1:
             return None
+        return self._named_in(out)
+
+    def _read_named(self, out: Path) -> People:
         listed = [folder.people for folder in self.folders if folder.path == out]
-        return People.together([*listed, self._index(_read_quotations(out, own))])
+        return People.together([*listed, self._index(_read_quotations(out, own_files(out)))])
 
     def _index(self, tables: Iterator[pl.DataFrame]) -> People:
         return People.in_tables(tables, self.key)

@@ -7,7 +7,7 @@ from ...artifacts.data import UNKNOWN, Folds, Grams, PostLabels, ViewScores
 from ...artifacts.outcomes import Skip
 from ..caching import cached_task
 from ..views.posts import PostClassifier
-from ..views.terms import TermParams
+from ..views.terms import PostScorer, TermParams
 from .metrics import ranking_metrics
 
 
@@ -21,7 +21,7 @@ def predict_labelled_posts(
     for number, model in enumerate(fitted.fold_models or []):
         posts = np.flatnonzero((fold == number) & (given.label != UNKNOWN) & ~given.alone)
         if model is not None and len(posts):
-            learned[posts] = view.scorer(model)(posts)
+            learned[posts] = PostScorer(view, model).log_odds(posts)
     table = pl.DataFrame({"label": given.label, "weave's view of posts": learned})
     table = table if scores is None else table.with_columns(starter=scores["risk"])
     return table.filter(~np.isnan(learned))

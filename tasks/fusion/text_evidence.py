@@ -15,7 +15,7 @@ from ..text.stems import TextParams, stem_words
 from ..text.tokenise import split_words
 from ..views.pooling import gather_posts, pool_posts
 from ..views.posts import UNTRAINED, PostClassifier
-from ..views.terms import TermParams
+from ..views.terms import PostScorer, TermParams
 from .evidence import collect_by_row
 
 _POSTS, _WORDS, _EXCERPT = 3, 6, 10_000
@@ -56,12 +56,11 @@ def explain_text(
         if model is not None and len(rows):
             length = int(grams.length[fold[grams.author] == number].sum())
             blocks = min(length // _BLOCK_WORDS + 1, len(rows))
-            score = view.scorer(model)
-            work += [(model, score, block) for block in np.array_split(rows, blocks)]
-    for model, score, rows in work:
+            scorer = PostScorer(view, model)
+            work += [(model, scorer, block) for block in np.array_split(rows, blocks)]
+    for model, scorer, rows in work:
         bags = gather_posts(grams.author, rows)
-        parts = grams.counts[bags.posts].astype(np.float32, copy=False)
-        z = score(bags.posts, parts.data)
+        z, parts = scorer.explain(bags.posts)
         share = pool_posts(z, bags, model.pooling.volume)[1]
         shares = count_pairs(bags.owner, np.arange(len(z)), (len(rows), len(z)), share)
         owner, post, weight = top_entries(shares, _POSTS)

@@ -18,7 +18,7 @@ from ..text.grams import hash_grams
 from ..text.tokenise import tokenise_part
 from ..views.pooling import gather_posts, pool_posts
 from ..views.posts import PostClassifier
-from ..views.terms import TermParams
+from ..views.terms import PostScorer, TermParams
 from .corpus import Corpus
 
 _POSTS_PER_USER, _LONGEST_POST = 20, 4000
@@ -53,7 +53,7 @@ class Learner:
         self._ranked_posts = self._choose_posts(ranked, _RANKED_BYTES)
         self._ranked = np.unique(corpus.author[self._ranked_posts])
         if len(self._ranked):
-            self._scorer = self._classifier(self._ranked_posts, self._ranked, None)
+            self._view = self._classifier(self._ranked_posts, self._ranked, None)
             before = self._fit(known, {})
             self._before = before.users if before else log_odds[self._ranked]
 
@@ -95,8 +95,8 @@ class Learner:
         if len({*labels[users[rows]], *of_posts} - {UNKNOWN}) < 2:
             return None
         model = classifier.fit(rows, labels[users], np.random.default_rng(0))
-        z = self._scorer.scorer(model)(np.arange(len(self._ranked_posts)))
-        bags = gather_posts(self._scorer.grams.author, np.arange(len(self._ranked)))
+        z = PostScorer(self._view, model).log_odds(np.arange(len(self._ranked_posts)))
+        bags = gather_posts(self._view.grams.author, np.arange(len(self._ranked)))
         return Ranking(pool_posts(z, bags, model.pooling.volume)[0], z)
 
     def _presume(

@@ -14,7 +14,7 @@ from ..text.grams import hash_grams
 from ..text.tokenise import tokenise_part
 from .pooling import Bags
 from .posts import PostClassifier
-from .terms import TermParams
+from .terms import PostScorer, TermParams
 
 _FEWEST_POSTS, _MOST_CATEGORIES = 5, 20
 
@@ -61,6 +61,7 @@ def apply_categories(
     classifier = PostClassifier(grams, TermParams(), None, scores, None)
     posts = np.arange(len(grams.author))
     columns = {
-        f"category_{n}": expit(classifier.scorer(model)(posts)) for n, model in models.items()
+        f"category_{n}": expit(PostScorer(classifier, model).log_odds(posts))
+        for n, model in models.items()
     }
     return pl.DataFrame(columns).cast(pl.Float32)

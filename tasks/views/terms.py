@@ -3,7 +3,6 @@
 Features are TF-IDF, scaled by their naive Bayes log-count ratio (Wang and Manning, 2012).
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -53,7 +52,7 @@ class TermClassifier(Classifier):
         self.grams, self.params, self.sample_weight = grams, params, sample_weight
         self.hashes, self.spelling = drop_empty_columns(grams.spelling)
         self.squares = with_values(self.spelling, self.spelling.data**2)
-        self._counts = plain_parts(grams.counts)
+        self.counts = plain_parts(grams.counts)
         self.present = np.bincount(grams.author, grams.length, grams.users) > 0
 
     def fit(self, rows: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> TermModel:
@@ -101,29 +100,38 @@ class TermClassifier(Classifier):
 
     def predict(self, model: TermModel, rows: np.ndarray) -> np.ndarray:
         bags = gather_posts(self.grams.author, rows)
-        z = self.scorer(model)(bags.posts)
+        z = PostScorer(self, model).log_odds(bags.posts)
         return expit(pool_posts(z, bags, model.pooling.volume)[0])
 
-    def scorer(self, model: TermModel) -> Callable[..., np.ndarray]:
-        """From posts to their log-odds.
 
-        A second argument is filled with each term's part in those, as in ``counts[posts].data``.
-        """
-        at = np.searchsorted(self.hashes, model.hashes)
-        there = np.flatnonzero(np.append(self.hashes, -1)[at] == model.hashes)
+class PostScorer:
+    """Applies a model to the posts of a view, whose n-grams may be others than in training."""
+
+    def __init__(self, view: TermClassifier, model: TermModel) -> None:
+        at = np.searchsorted(view.hashes, model.hashes)
+        there = np.flatnonzero(np.append(view.hashes, -1)[at] == model.hashes)
         here = at[there]
-        idf = np.full(len(self.hashes), model.unseen_idf, np.float32)
+        idf = np.full(len(view.hashes), model.unseen_idf, np.float32)
         weights = np.zeros_like(idf)
         idf[here], weights[here] = model.idf[there], model.weights[there]
-        table = np.column_stack([self.spelling @ weights, self.squares @ idf**2]).astype(np.float32)
+        columns = [view.spelling @ weights, view.squares @ idf**2]
+        self._view, self._model = view, model
+        self._table = np.column_stack(columns).astype(np.float32)
 
-        def score(posts: np.ndarray, parts: np.ndarray = _NO_PARTS) -> np.ndarray:
-            total = _sum_terms(*self._counts, posts.astype(np.int64, copy=False), table, parts)
-            if model.starter is not None and self.starter is not None:
-                total += np.einsum("ij,j", self.starter[posts], model.starter)
-            return score_posts(total, self.grams.length[posts], model.pooling)
+    def log_odds(self, posts: np.ndarray) -> np.ndarray:
+        return self._score(posts, _NO_PARTS)
 
-        return score
+    def explain(self, posts: np.ndarray) -> tuple[np.ndarray, sparse.csr_array]:
+        """The log-odds, and each term's part in them as posts x terms."""
+        parts = self._view.grams.counts[posts].astype(np.float32, copy=False)
+        return self._score(posts, parts.data), parts
+
+    def _score(self, posts: np.ndarray, parts: np.ndarray) -> np.ndarray:
+        view, model = self._view, self._model
+        total = _sum_terms(*view.counts, posts.astype(np.int64, copy=False), self._table, parts)
+        if model.starter is not None and view.starter is not None:
+            total += np.einsum("ij,j", view.starter[posts], model.starter)
+        return score_posts(total, view.grams.length[posts], model.pooling)
 
 
 class WordClassifier(TermClassifier):
@@ -171,7 +179,10 @@ def _sum_terms(
     table: np.ndarray,
     parts: np.ndarray,
 ) -> np.ndarray:
-    """Each post's product with the weights, at unit length. `table` has weights and energies."""
+    """Each post's product with the weights, at unit length. `table` has weights and energies.
+
+    Unless `parts` is empty, it is filled with each term's part in those products.
+    """
     totals, filled = np.zeros(len(posts), np.float32), 0
     for place, post in enumerate(posts):
         total, energy, first = 0.0, 0.0, filled
