@@ -41,12 +41,13 @@ def score_accounts(data: Inputs) -> Future[ViewScores]:
 
 
 @cached_task
-def pool_post_scores(posts: Scan, scores: pl.DataFrame, users: pl.Series) -> ViewScores:
+def pool_post_scores(posts: Scan, scores: Scan, users: pl.Series) -> ViewScores:
     """Outputs: score, its log-odds, the log of the number of posts. There is nothing to learn."""
     author = positions(posts.lazy().select("user_id").collect().to_series(), users)
-    bags = gather_posts(author, rows := np.unique(author))
-    log_odds = pool_posts(_POWER * to_log_odds(scores)[:, 0], bags, 0)[0] / _POWER
-    plain = np.bincount(bags.owner, scores["risk"].to_numpy() >= _PLAINLY_HARMFUL) > 0
+    bags = gather_posts(author, rows := np.flatnonzero(np.bincount(author)))
+    risks = scores.lazy().select("risk", "repetition").collect()
+    log_odds = pool_posts(_POWER * to_log_odds(risks, categories=False)[:, 0], bags, 0)[0] / _POWER
+    plain = np.bincount(bags.owner, risks["risk"].to_numpy() >= _PLAINLY_HARMFUL) > 0
     counted = np.where(plain, np.minimum(bags.total, _MOST_COUNTED), bags.total)
     outputs = np.full((len(users), 3), np.nan, np.float32)
     outputs[rows] = np.column_stack([expit(log_odds), log_odds, np.log(counted)])

@@ -80,6 +80,7 @@ def test_the_cache_reruns_exactly_what_a_change_touches(command, dataset, states
         return states("completed")
 
     everything, scores = rerun(), pl.read_parquet(tmp_path / "out" / "scores.parquet")
+    everything |= states("cached")  # a later task may have the same input as an earlier one
     direct = riskweave.run(dataset, tmp_path / "direct", settings=settings, direct=True)
     assert direct.scores.equals(scores.to_pandas())
     shutil.rmtree(tmp_path / "out")

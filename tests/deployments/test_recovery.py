@@ -66,7 +66,7 @@ def test_a_killed_worker_and_a_passing_error_are_outlasted_and_a_failure_resumes
     message = command(*OPTIONS, "--quiet", status=1).stderr
     assert "stage fusion failed: ValueError: made to fail" in message and "Traceback" not in message
     assert [path.name for path in faults.glob("[!_]*") if not path.suffix] == ["fusion"]
-    done = states("completed")
+    done, repeated = states("completed"), states("cached")
     assert (
         {"fit_words", "fit_peers"} < done
         and states("failed") == {"fusion"}
@@ -75,7 +75,7 @@ def test_a_killed_worker_and_a_passing_error_are_outlasted_and_a_failure_resumes
 
     (faults / "fusion").unlink()
     command("rerun", re.search(r"riskweave rerun ([\w-]+)", message)[1])
-    assert is_clean() and "fusion" in states("completed") and states("cached") == done
+    assert is_clean() and "fusion" in states("completed") and states("cached") == done | repeated
     assert done | states("completed") == {
         name for name, state in history(home) if state == "Completed"
     }

@@ -28,11 +28,12 @@ def cut_sections(path: Path, encoding: str) -> list[tuple[FileSection, int]]:
         or (version := file_version(path))[0] < 2 * SECTION_BYTES
     ):
         return []
-    return _cut(path, version)
+    return _cut(path, version, path.stat().st_ctime_ns)
 
 
 @lru_cache(maxsize=256)  # a job may be wired three times, and this reads the whole file
-def _cut(path: Path, version: tuple[int, int]) -> list[tuple[FileSection, int]]:
+def _cut(path: Path, version: tuple[int, int], changed: int) -> list[tuple[FileSection, int]]:
+    """`changed` tells the cache of another file that was copied here with its time."""
     with path.open("rb") as file:
         if not _is_record(file.readline(MAX_LINE)):
             return []
