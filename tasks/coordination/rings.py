@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from ...artifacts.data import Scan, Vectors
 from ...artifacts.outcomes import Noted, Skip
@@ -11,7 +10,7 @@ from ..caching import cached_task
 from ..communities.louvain import modularity_communities
 from ..ingest.links import find_links
 from ..ingest.lookup import positions
-from ..numerics.matrices import count_pairs, either_way
+from ..numerics.matrices import count_pairs, either_way, label_components
 
 _LARGEST_UNSPLIT = 50
 NO_RINGS = "no accounts act together more than chance explains"
@@ -27,7 +26,7 @@ def find_rings(strengths: pl.DataFrame, users: pl.Series, seed: int) -> Noted[pl
     members, ends = np.unique(strengths.select("source", "target").to_numpy(), return_inverse=True)
     weight = np.log(strengths["strength"].to_numpy() + 2)
     graph = either_way(count_pairs(ends[:, 0], ends[:, 1], (len(members), len(members)), weight))
-    group = connected_components(graph, directed=False)[1].astype(np.int64)
+    group = label_components(ends[:, 0], ends[:, 1], len(members)).astype(np.int64)
     for large in np.flatnonzero(np.bincount(group) > _LARGEST_UNSPLIT):
         inside = np.flatnonzero(group == large)
         group[inside] = (

@@ -82,6 +82,7 @@ def list_gone(scores: pl.DataFrame, before: pl.DataFrame) -> pl.DataFrame:
 def summarise_changes(
     changes: pl.DataFrame, gone: pl.DataFrame, before: Scan, model: str
 ) -> Noted[bool]:
+    """Note how many accounts are newly flagged, no longer flagged, new or gone."""
     note = (
         f"since the earlier run: {changes['newly_flagged'].sum():,} newly "
         f"flagged, {changes['no_longer_flagged'].sum():,} no longer, "

@@ -172,7 +172,7 @@ def _fitting_parts(
 ) -> list[Path]:
     """The `parts` that are read as the table.
 
-    One with the right columns speaks for all of its format and all of its name. A faulty part is
+    If one has the right columns, all with its extension or its name are taken. A faulty part is
     then refused when it is read, and does not go unnoticed.
     """
     sound: list[Path] = []
@@ -248,7 +248,10 @@ def _refuse_damaged(unread: list[Path], found: Sources) -> None:
 
 
 def _describe_unread(path: Path, dataset: Path, params: DataParams) -> str:
-    """Raises InputError for text that may be an export, which can have any name."""
+    """The name of a file that is not read, with the reason if it cannot be opened.
+
+    Raises InputError if it is damaged, or is JSON that cannot be decoded: it may be an export.
+    """
     name = path.name if path == dataset else str(path.relative_to(dataset))
     if (extension := split_name(path)[1]) not in ("parquet", "xlsx"):
         try:

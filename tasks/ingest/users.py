@@ -39,6 +39,9 @@ def id_columns(table: str) -> list[str]:
 
 
 def read_ids(rows: Scan, table: str) -> Iterator[pl.Series]:
-    """The table's columns that name users, one in memory at a time."""
+    """The table's columns that name users, one in memory at a time.
+
+    `rows` may come from `list_ids`, which has only the first of those columns.
+    """
     names = [name for name in id_columns(table) if name in rows.collect_schema()]
     return (rows.lazy().select(name).collect().to_series() for name in names)

@@ -32,8 +32,8 @@ def cut_sections(path: Path, encoding: str) -> list[tuple[FileSection, int]]:
 
 
 @lru_cache(maxsize=256)  # a job may be wired three times, and this reads the whole file
-def _cut(path: Path, version: tuple[int, int], changed: int) -> list[tuple[FileSection, int]]:
-    """`changed` tells the cache of another file that was copied here with its time."""
+def _cut(path: Path, version: tuple[int, int], ctime: int) -> list[tuple[FileSection, int]]:
+    """Find the sections. `ctime` is only a cache key: a copy may keep another file's `version`."""
     with path.open("rb") as file:
         if not _is_record(file.readline(MAX_LINE)):
             return []
