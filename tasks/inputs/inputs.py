@@ -35,7 +35,7 @@ from ..text.stems import stem_tokens
 from ..text.tokenise import check_words, tokenise_part, tokenise_posts
 from ..text.user_vectors import sum_word_vectors
 from ..text.word2vec import train_word2vec
-from ..topology.channels import Channels, choose_channels, split_channels
+from ..topology.channels import choose_channels, stack_kinds
 from ..topology.position import find_positions
 from ..topology.reduction import place_users, reduce_graph
 from ..topology.social import build_social_graph, count_edges, weigh_ties
@@ -177,13 +177,13 @@ class Inputs(Parts):
     def social_graph(self) -> Future[Graph]:
         return build_social_graph.submit(self.ties())
 
-    def channels(self) -> Future[Channels]:
-        """An adjacency matrix for each direction and kind of edge."""
+    def edges_by_kind(self) -> Future[sparse.csr_array]:
+        """The adjacency matrices of the commonest kinds of edge, one below the other."""
         edges, directed = self.tables["edges"], self.directed()
         kinds = self.learn(
             "channels", lambda: choose_channels.submit(edges, directed, name="learn_channels")
         )
-        return split_channels.submit(edges, directed, self.ties(), kinds, self.users())
+        return stack_kinds.submit(edges, directed, kinds, self.users())
 
     def surroundings(self) -> Future[Vectors]:
         """Each user's profile, beside summaries of their neighbours' profiles."""
@@ -191,13 +191,13 @@ class Inputs(Parts):
         exact = whole.learn(
             "exact_overlap", lambda: mark_exact_overlap.submit(name="learn_exact_overlap")
         )
-        given = whole.profile(), whole.channels(), exact, self.starts()
+        given = whole.profile(), whole.ties(), whole.edges_by_kind(), exact, self.starts()
         return self.own_block(describe_surroundings.submit(*given))
 
     def positions(self) -> Future[Vectors]:
         """Where in this network each user sits."""
-        channels = (self.whole or self).channels()
-        return self.own_block(find_positions.submit(channels, self.settings.seed, self.starts()))
+        ties = (self.whole or self).ties()
+        return self.own_block(find_positions.submit(ties, self.settings.seed, self.starts()))
 
     def timed_tables(self) -> tuple[Future[pl.DataFrame], Future[Tokens], Future[pl.DataFrame]]:
         """What coordination reads. Posts that have no times need not be tokenised for it."""

@@ -10,9 +10,6 @@ from .social import count_edges
 
 _MOST_KINDS = 3
 
-Channels = dict[str, sparse.csr_array]
-"""Row u of each matrix holds u's neighbours. ``any`` comes first, symmetric and unweighted."""
-
 
 @cached_task
 def choose_channels(edges: Scan, directed: sparse.csr_array) -> list[str | None]:
@@ -35,15 +32,22 @@ def choose_channels(edges: Scan, directed: sparse.csr_array) -> list[str | None]
 
 
 @cached_task
-def split_channels(
-    edges: Scan,
-    directed: sparse.csr_array,
-    ties: sparse.csr_array,
-    kinds: list[str | None],
-    users: pl.Series,
-) -> Channels:
-    channels = {"any": ties}
-    for kind in kinds:
-        out = directed if kind is None else count_edges(edges.filter(pl.col("kind") == kind), users)
-        channels |= {f"{kind} out": out, f"{kind} in": out.T.tocsr()}
-    return channels
+def stack_kinds(
+    edges: Scan, directed: sparse.csr_array, kinds: list[str | None], users: pl.Series
+) -> sparse.csr_array:
+    """The adjacency matrix of each kind, one below the other.
+
+    With all edges as one kind this equals `directed`, and so takes no more room in the store.
+    """
+    blocks = [
+        directed if kind is None else count_edges(edges.filter(pl.col("kind") == kind), users)
+        for kind in kinds
+    ]
+    return sparse.vstack(blocks or [directed[:0]], format="csr")
+
+
+def split_channels(stacked: sparse.csr_array) -> list[sparse.csr_array]:
+    """For each kind, a matrix whose row u holds u's targets, then one of u's sources."""
+    height, users = stacked.shape
+    blocks = (stacked[start : start + users] for start in range(0, height, users))
+    return [channel for out in blocks for channel in (out, out.T.tocsr())]

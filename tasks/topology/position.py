@@ -3,23 +3,22 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy import sparse
 
 from ...artifacts.data import Vectors
 from ..caching import cached_task
 from ..numerics.matrices import entry_rows, reciprocal, unit_rows, with_values
 from ..numerics.neighbour_sums import gather_sums
-from .channels import Channels
 
 _SIZE, _ROUNDS = 32, 4
 
 
 @cached_task
-def find_positions(channels: Channels, seed: int, starts: list[int]) -> Iterator[Vectors]:
+def find_positions(graph: sparse.csr_array, seed: int, starts: list[int]) -> Iterator[Vectors]:
     """A rough spectral embedding: random vectors, smoothed over the graph a few times.
 
     Yields a block of users from each of `starts` on.
     """
-    graph = channels["any"]
     damping = reciprocal(np.sqrt(np.diff(graph.indptr)))
     damped = with_values(graph, damping[entry_rows(graph)] * damping[graph.indices])
     position = np.random.default_rng(seed).standard_normal((len(damping), _SIZE), np.float32)

@@ -24,7 +24,7 @@ from ..numerics.simd import (
     widen,
 )
 from ..numerics.threads import map_threads
-from .channels import Channels
+from .channels import split_channels
 
 _MOST_DETAILED = 24
 # So few users' neighbours stay in the CPU's cache from one summary to the next.
@@ -41,25 +41,28 @@ def mark_exact_overlap() -> bool:
 
 @cached_task
 def describe_surroundings(
-    profile: Vectors, channels: Channels, exact: bool | None, starts: list[int]
+    profile: Vectors,
+    ties: sparse.csr_array,
+    by_kind: sparse.csr_array,
+    exact: bool | None,
+    starts: list[int],
 ) -> Iterator[Vectors]:
     """A user's own profile and degree, then summaries of those over their neighbours.
 
     Yields a block of users from each of `starts` on, so that the whole table is never held.
     A model without the mark `exact` gets the estimated overlaps that it was trained on.
     """
-    whole = channels["any"]
-    degree = np.diff(whole.indptr)
-    overlap = with_values(whole, np.zeros(whole.nnz, np.float32))
+    degree, channels = np.diff(ties.indptr), split_channels(by_kind)
+    overlap = with_values(ties, np.zeros(ties.nnz, np.float32))
     by_rows(_measure_overlap if exact else _estimate_overlap, overlap)
     closure = overlap.sum(axis=1) * reciprocal(degree)
     own = np.column_stack([profile.values, np.log1p(degree), closure])
     width, own = own.shape[1], widen(own)
-    means, detailed = neighbour_mean(whole, own), width <= _MOST_DETAILED
+    means, detailed = neighbour_mean(ties, own), width <= _MOST_DETAILED
     squares, closeness = own**2 if detailed else own, reciprocal(degree)
 
     def describe(rows: slice) -> np.ndarray:
-        graph, mean = whole[rows], means[rows]
+        graph, mean = ties[rows], means[rows]
         tables = [own[rows], mean, neighbour_mean(graph, means)]
         if detailed:
             least, most = np.empty((2, *mean.shape), np.float32)
@@ -73,7 +76,7 @@ def describe_surroundings(
                 neighbour_mean(overlap[rows].power(2), own),
                 neighbour_mean(with_values(graph, closeness[graph.indices]), own),
             ]
-        for channel in (matrix[rows] for matrix in list(channels.values())[1:]):
+        for channel in (matrix[rows] for matrix in channels):
             tables.append(np.log1p(np.column_stack([np.diff(channel.indptr), channel.sum(axis=1)])))
             if detailed:
                 tables.append(neighbour_mean(channel, own))

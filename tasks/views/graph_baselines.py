@@ -3,13 +3,13 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from ...artifacts.data import UNKNOWN, Vectors
 from ...artifacts.outcomes import Skip
 from ..caching import cached_task
 from ..inputs.inputs import Inputs
 from ..numerics.matrices import reciprocal
-from ..topology.channels import Channels
 from ..topology.surroundings import neighbour_mean
 from .base import view
 from .classifier import Classifier, Unfitted, unfitted
@@ -18,12 +18,12 @@ _ROUNDS, _SMOOTHING = 30, 0.8
 
 
 @cached_task
-def add_neighbour_means(profile: Vectors, channels: Channels) -> Vectors:
+def add_neighbour_means(profile: Vectors, ties: sparse.csr_array) -> Vectors:
     """XGBGraph's table (Tang et al., 2023): features, and two rounds of their neighbour means."""
     if not profile.values.shape[1]:
         raise Skip("the dataset has no features and no posts")
-    first = neighbour_mean(channels["any"], profile.values)
-    values = np.hstack([profile.values, first, neighbour_mean(channels["any"], first)])
+    first = neighbour_mean(ties, profile.values)
+    values = np.hstack([profile.values, first, neighbour_mean(ties, first)])
     return Vectors.with_gaps(values)
 
 
@@ -50,8 +50,8 @@ class LightGbmClassifier(Classifier):
 class LabelPropagation(Classifier):
     """GNetMine (Ji et al., 2010), which on one type of node is ``F = a S F + (1 - a) Y``."""
 
-    def __init__(self, channels: Channels) -> None:
-        self.graph = channels["any"]
+    def __init__(self, ties: sparse.csr_array) -> None:
+        self.graph = ties
         self.present = np.diff(self.graph.indptr) > 0
         self.damping = reciprocal(np.sqrt(np.diff(self.graph.indptr)))[:, None]
 
@@ -69,10 +69,10 @@ class LabelPropagation(Classifier):
 @view("R")
 def xgbgraph(data: Inputs) -> Unfitted:
     """Boosted trees on their own and their neighbours' profiles."""
-    return unfitted(LightGbmClassifier, add_neighbour_means.submit(data.profile(), data.channels()))
+    return unfitted(LightGbmClassifier, add_neighbour_means.submit(data.profile(), data.ties()))
 
 
 @view("R", inductive=False)
 def gnetmine(data: Inputs) -> Unfitted:
     """Label propagation along the edges."""
-    return unfitted(LabelPropagation, data.channels())
+    return unfitted(LabelPropagation, data.ties())

@@ -21,7 +21,7 @@ from ..inputs.inputs import Inputs
 from ..numerics.logistic import apply_linear, fit_linear
 from ..numerics.matrices import binary, count_pairs, reciprocal, with_values
 from ..numerics.neighbour_sums import gather_sums
-from ..topology.channels import Channels
+from ..topology.channels import split_channels
 from ..topology.neighbourhoods import Neighbourhoods
 from .base import view
 from .classifier import Classifier, Unfitted, unfitted
@@ -86,18 +86,19 @@ def _cast_votes(labels: np.ndarray, mean: float) -> np.ndarray:
 class PeerClassifier(NeighbourLabels):
     def __init__(
         self,
-        channels: Channels | None,
+        ties: sparse.csr_array | None,
+        by_kind: sparse.csr_array | None,
         threads: sparse.csr_array | None,
         rings: sparse.csr_array | None = None,
     ) -> None:
-        self.channels = channels or {}
+        self.graphs = [] if ties is None or by_kind is None else [ties, *split_channels(by_kind)]
         # Each holds users x groups, then groups x users.
         shared = [(groups, groups.T.tocsr()) for groups in (threads, rings) if groups is not None]
-        if channels:
+        if ties is not None:
             # Two users with a neighbour in common are like two users in one thread.
-            shared.append((graph := channels["any"], graph))
-            self.closeness = reciprocal(np.diff(graph.indptr))
-            self.closeness /= self.closeness[graph.indices].mean()
+            shared.append((ties, ties))
+            self.closeness = reciprocal(np.diff(ties.indptr))
+            self.closeness /= self.closeness[ties.indices].mean()
         if not shared:
             raise Skip("the dataset has no edges and no threads")
         self.present = np.any([np.diff(joined.indptr) > 0 for joined, _ in shared], axis=0)
@@ -113,12 +114,12 @@ class PeerClassifier(NeighbourLabels):
     def sums(
         self, votes: np.ndarray, pooled: list[np.ndarray], rows: np.ndarray
     ) -> Iterator[np.ndarray]:
-        ties = {name: binary(channel[rows]) for name, channel in self.channels.items()}
-        for graph in ties.values():
+        graphs = [binary(graph[rows]) for graph in self.graphs]
+        for graph in graphs:
             yield gather_sums(graph, votes)
-        if ties:
-            graph = ties["any"]
-            yield gather_sums(with_values(graph, self.closeness.take(graph.indices)), votes)
+        if graphs:
+            ties = graphs[0]
+            yield gather_sums(with_values(ties, self.closeness.take(ties.indices)), votes)
         for (joined, _, _, own), sums in zip(self.crowds, pooled, strict=True):
             yield gather_sums(joined[rows], sums) - own[rows] * votes[rows]
 
@@ -155,7 +156,8 @@ def peers(data: Inputs) -> Unfitted:
     threads = share_threads.submit(data.tables["posts"], data.users())
     return unfitted(
         PeerClassifier,
-        data.channels().optional(),
+        data.ties().optional(),
+        data.edges_by_kind().optional(),
         threads.optional(),
         data.ring_members().optional(),
     )

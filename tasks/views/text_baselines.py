@@ -20,7 +20,6 @@ from ..numerics.matrices import (
     scale_rows,
 )
 from ..text.grams import HASHES
-from ..topology.channels import Channels
 from .base import view
 from .classifier import Classifier, Unfitted, unfitted
 
@@ -88,13 +87,12 @@ class TfidfClassifier(Classifier):
 class RelationalBayes(Classifier):
     """Naive Bayes over a user's words and over their neighbours' words, in MrSBC's place."""
 
-    def __init__(self, counts: list[sparse.csr_array], channels: Channels | None) -> None:
+    def __init__(self, counts: list[sparse.csr_array], ties: sparse.csr_array | None) -> None:
         own = binary(counts[0])
         self.hashes, self.own = drop_empty_columns(own)
         self.steps = [sparse.eye_array(own.shape[0], format="csr")]
-        if channels:
-            graph = channels["any"]
-            self.steps.append(scale_rows(graph, reciprocal(np.diff(graph.indptr))))
+        if ties is not None:
+            self.steps.append(scale_rows(ties, reciprocal(np.diff(ties.indptr))))
         self.present = np.sum([step @ np.diff(own.indptr) for step in self.steps], axis=0) > 0
 
     def fit(self, rows: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> Any:
@@ -135,4 +133,4 @@ def tfidf(data: Inputs) -> Unfitted:
 def naive_bayes(data: Inputs) -> Unfitted:
     """Naive Bayes on their own and their neighbours' words."""
     counts = count_ngrams.submit(data.tables["posts"], data.users(), heavy=True)
-    return unfitted(RelationalBayes, counts, data.channels().optional())
+    return unfitted(RelationalBayes, counts, data.ties().optional())

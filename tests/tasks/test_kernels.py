@@ -55,7 +55,7 @@ def test_positions_are_those_of_subspace_iteration_with_qr(rng):
     for _ in range(4):
         expected = np.linalg.qr(ties / np.sqrt(np.outer(*[ties.sum(axis=1)] * 2)) @ expected)[0]
     expected /= np.linalg.norm(expected, axis=1, keepdims=True)
-    blocks = find_positions({"any": sparse.csr_array(ties)}, 3, [0, 50])
+    blocks = find_positions(sparse.csr_array(ties), 3, [0, 50])
     found = np.vstack([block.values for block in blocks])
     assert np.allclose(np.abs(found), np.abs(expected), atol=1e-3)
 

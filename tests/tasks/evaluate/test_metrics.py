@@ -42,7 +42,7 @@ def test_propagation_reaches_the_closed_form(rng):
     ring = np.roll(np.eye(8), 1, axis=1) + np.roll(np.eye(8), -1, axis=1)
     labels = np.array([1, -1, -1, 0, -1, 0, -1, -1])
     exact = np.linalg.solve(np.eye(8) - 0.8 * ring / 2, np.c_[labels == 0, labels == 1])
-    scores = LabelPropagation({"any": sparse.csr_array(ring)}).fit(np.array([0, 3, 5]), labels, rng)
+    scores = LabelPropagation(sparse.csr_array(ring)).fit(np.array([0, 3, 5]), labels, rng)
     assert np.allclose(scores, exact[:, 1] / exact.sum(axis=1), atol=0.01)
 
 

@@ -10,9 +10,10 @@ from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 
 from riskweave import InputError
+from riskweave.artifacts.codec import encode
 from riskweave.artifacts.data import Graph, Vectors
 from riskweave.tasks.topology.bottleneck import rebuilding_loss
-from riskweave.tasks.topology.channels import choose_channels
+from riskweave.tasks.topology.channels import choose_channels, split_channels, stack_kinds
 from riskweave.tasks.topology.neighbourhoods import Neighbourhoods
 from riskweave.tasks.topology.reduction import ReductionParams, place_users, reduce_graph
 from riskweave.tasks.topology.social import count_edges, weigh_ties
@@ -43,6 +44,21 @@ def test_directions_count_only_where_the_list_shows_them(clean):
     assert choose(clean("edges", source=list("aab"), target=list("bca"))) == [None]
     kinds = clean("edges", source=list("aab"), target=list("bca"), kind=["x", "Reply", "reply"])
     assert choose(kinds) == ["reply", "x"]
+
+
+def test_each_kind_gives_two_channels_and_one_kind_is_stored_once(clean):
+    users = pl.Series(["a", "b", "c"])
+    edges = clean("edges", source=list("aab"), target=list("bca"), kind=["x", "y", "y"])
+    directed = count_edges(edges, users)
+
+    def list_entries(kinds):
+        channels = split_channels(stack_kinds(edges, directed, kinds, users))
+        return [np.argwhere(channel.toarray()).tolist() for channel in channels]
+
+    assert list_entries(["y", "x"]) == [[[0, 2], [1, 0]], [[0, 1], [2, 0]], [[0, 1]], [[1, 0]]]
+    assert list_entries(["absent"]) == [[], []]
+    assert list_entries([]) == []
+    assert encode(stack_kinds(edges, directed, [None], users)) == encode(directed)
 
 
 @pytest.fixture
@@ -119,7 +135,7 @@ def test_an_embedding_refuses_another_graph_with_the_same_ids():
 def test_surroundings_agree_with_networkx(rng, graph):
     x = rng.random((len(graph), 1), np.float32)
     x[0] = np.nan
-    given = Vectors(x, x[:, 0] > 0), {"any": social(graph)[0].weights}, True
+    given = Vectors(x, x[:, 0] > 0), (ties := social(graph)[0].weights), ties[:0], True
     table = np.vstack([block.values for block in describe_surroundings(*given, [0, 7, 8])])
     assert np.array_equal(table, next(describe_surroundings(*given, [0])).values, equal_nan=True)
     for user, around in graph.adjacency():

@@ -121,6 +121,6 @@ def test_a_users_own_label_is_in_none_of_their_sums(rng):
     graph = sparse.random_array((30, 30), density=0.2, rng=rng).toarray() > 0
     graph = sparse.csr_array((graph | graph.T) & ~np.eye(30, dtype=bool), dtype=np.float32)
     threads = sparse.csr_array(rng.random((30, 6)) < 0.3, dtype=np.float32)
-    peers, votes = PeerClassifier({"any": graph}, threads), np.eye(30, dtype=np.float32)
+    peers, votes = PeerClassifier(graph, graph[:0], threads), np.eye(30, dtype=np.float32)
     for influence in peers.sums(votes, peers.pool(votes), np.arange(30)):
         assert np.allclose(np.diag(influence), 0, atol=1e-6) and influence.max() > 0.1
