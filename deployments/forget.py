@@ -17,7 +17,7 @@ from ..artifacts.verdict_log import NotSaved, VerdictLog
 from ..tasks.crawl.journal import open_journal
 from ..tasks.ingest.forgotten import Forgotten, find_secrets, load_forgotten
 from ..tasks.ingest.traces import People, without_person
-from .inventory import LABELS, Folder, Inventory, dataset_of
+from .inventory import LABELS, SCORES, Folder, Inventory, dataset_of
 from .purge import purge_history
 
 Dataset = frozenset[Path]
@@ -204,9 +204,9 @@ def _plan(chosen: dict[Dataset, Forgotten], inventory: Inventory) -> Removal:
             return False
         if people.keys() & folder.datasets:
             return not folder.runs or any(entry["id"] in ids for entry in folder.runs)
-        return any(
-            entry["id"] in ids and entry.get("model") in trained for entry in folder.runs[:1]
-        )
+        # A failed run, or one that scores nobody, leaves the folder's scores as they were.
+        last = [e for e in folder.runs if e.get("model") or SCORES not in folder.files][:1]
+        return any(entry["id"] in ids and entry.get("model") in trained for entry in last)
 
     models = [
         path

@@ -30,7 +30,7 @@ from ..tasks.crawl.journal import has_journal, open_journal
 from ..tasks.ingest.forgotten import Forgotten
 from ..tasks.ingest.traces import People
 
-LABELS, _SCORES = "labels.parquet", "scores.parquet"
+LABELS, SCORES = "labels.parquet", "scores.parquet"
 _SERVED_JOBS = ("retrain", "rescore", "recrawl")
 _UNREADABLE = (RiskweaveError, OSError, pl.exceptions.PolarsError)
 
@@ -113,7 +113,7 @@ class Inventory:
         """Everyone whom a run saw or quoted, if its folder still has the scores of that data."""
         out = Path(entry["request"]["out"])
         own = own_files(out) if out.is_dir() and entry.get("data") else {}
-        if not own or own.get(_SCORES) != entry["data"] or len(self.runs[entry["id"]].datasets) > 1:
+        if not own or own.get(SCORES) != entry["data"] or len(self.runs[entry["id"]].datasets) > 1:
             return None
         return self._named_in(out)
 

@@ -84,8 +84,7 @@ def test_a_copy_of_a_dataset_is_the_same_dataset_and_letter_case_finds_the_id(tm
     assert not has_results(a) and not has_results(copy) and "id-1" not in members(copy)
 
 
-@pytest.mark.parametrize(("text", "kept"), [("hello", True), ("hello\n@Newcomer", False)])
-def test_a_direct_run_that_never_saw_the_user_keeps_its_model(text, kept, tmp_path):
+def train_on_twelve(tmp_path, text):
     ids, data, out = [f"id-{n}" for n in range(12)], tmp_path / "data", tmp_path / "out"
     data.mkdir()
     posts = pl.DataFrame({"user_id": ids, "text": ["a fine day", text] * 6})
@@ -93,6 +92,29 @@ def test_a_direct_run_that_never_saw_the_user_keeps_its_model(text, kept, tmp_pa
     pl.DataFrame({"user_id": ids, "label": ["safe", "risky"] * 6}).write_csv(data / "labels.csv")
     settings = {"views": ["words"], "starter.enabled": False}
     riskweave.run(data, out, folds=3, settings=settings, direct=True)
+    return posts, data, out
+
+
+@pytest.mark.parametrize("later", ["failure", "communities"])
+def test_scores_by_a_withdrawn_model_go_whatever_ran_in_their_folder_since(later, tmp_path):
+    *_, trained = train_on_twelve(tmp_path, "hello")
+    other, out = tmp_path / "other.csv", tmp_path / "scored"
+    other.write_text("user_id,text\nann,hello @bob\nbob,a fine day @ann")
+    riskweave.score(other, trained / "model", out, direct=True)
+    if later == "communities":
+        riskweave.communities(other, out, direct=True)
+    else:
+        other.write_text("user_id,words\nann,hello")
+        with pytest.raises(InputError):
+            riskweave.score(other, trained / "model", out, direct=True)
+    assert (out / "scores.parquet").exists()
+    riskweave.forget("id-3")
+    assert not (out / "scores.parquet").exists()
+
+
+@pytest.mark.parametrize(("text", "kept"), [("hello", True), ("hello\n@Newcomer", False)])
+def test_a_direct_run_that_never_saw_the_user_keeps_its_model(text, kept, tmp_path):
+    posts, data, out = train_on_twelve(tmp_path, text)
     posts.vstack(pl.DataFrame({"user_id": "newcomer", "text": "hi"})).write_csv(data / "posts.csv")
     riskweave.forget("newcomer")
     assert (out / "model/model.safetensors").exists() == (out / "report.html").exists() == kept
