@@ -11,7 +11,7 @@ from ..artifacts.verdict_log import VerdictLog, find_logs
 from ..tasks.caching import Future, gather
 from ..tasks.caching.calls import are_large, count_bytes
 from ..tasks.ingest.discover import Sources, check_file, find_sources
-from ..tasks.ingest.exports.reader import Section, json_format
+from ..tasks.ingest.exports.reader import Section
 from ..tasks.ingest.exports.sections import cut_sections
 from ..tasks.ingest.forgotten import find_secrets
 from ..tasks.ingest.logged import LOGGED, read_logs
@@ -154,12 +154,9 @@ def _read_exports(paths: list[Path], params: DataParams) -> Future[dict[str, pl.
 
 def _parse_sections(path: Path, encoding: str) -> list[Future[Section]]:
     """A task for each section of a large export in JSON lines. Any other file has none."""
-    sections = cut_sections(path, encoding)
-    if not (sections and (name := json_format(path, encoding))):
-        return []
     return [
         parse_section.submit(section, line, name, name="read_exports_section")
-        for section, line in sections
+        for section, line, name in cut_sections(path, encoding)
     ]
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ...artifacts.outcomes import InputError, Noted, RiskweaveError
 from ..caching import cached_task
+from ..ingest.file_names import split_name
 from ..ingest.forgotten import Secrets, load_forgotten
-from ..ingest.streams import split_name
 from .budget import Budget, BudgetSpent, describe_budget
 from .journal import JOURNAL, Journal, open_journal
 from .lists import ListReader

@@ -1,7 +1,6 @@
 """Which files of a dataset hold what."""
 
 import glob
-import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,19 +14,23 @@ from ...artifacts.run_record import RUN_RECORD
 from .edge_lists import read_edge_list
 from .exports import convokit, graphs, immense
 from .exports.reader import export_format
-from .formats import DELIMITED, EDGE_LISTS, FORMATS, JSON_FORMATS, read_cells
-from .parsing import reading
+from .file_names import (
+    DELIMITED,
+    EDGE_LISTS,
+    FORMATS,
+    may_be_json,
+    series_of,
+    split_name,
+    suggests_data,
+)
+from .formats import read_cells
 from .schema import LABEL_TABLES, TABLES, DataParams, missing_columns
-from .streams import DamagedFile, open_text, split_name
+from .streams import begins_as_json
+from .unread import describe_unread
 
 # What `crawl`, `label` and `demo` write is data, not a result.
 _WRITTEN_TABLES = {f"{name}.parquet" for name in TABLES}
 _PARTS_TRIED = 5
-# Words that only tell the parts of a table apart, as in posts_may or edges-part-2.
-_COUNTING = re.compile(
-    "part|page|chunk|batch|shard|of|q|w|t|week|day|jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|"
-    "june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|nov(ember)?|dec(ember)?"
-)
 
 
 @dataclass
@@ -51,24 +54,25 @@ def find_sources(dataset: Path, params: DataParams) -> Sources:
         raise InputError(f"{dataset} does not exist" + hint * is_remote)
     chosen = {table: _chosen_files(dataset, name) for table, name in params.files.items()}
     taken = {path.resolve() for paths in chosen.values() for path in paths}
-    paths = _data_files(dataset) if dataset.is_dir() else [check_file(dataset)]
-    formats = {
-        path: _export_format(path, params.encoding)
-        for path in paths
-        if split_name(path)[1] in FORMATS and path.resolve() not in taken
-    }
+    if dataset.is_dir():
+        paths = _data_files(dataset)
+    else:
+        paths = [dataset if _holds_json(dataset) else check_file(dataset)]
+    formats = {p: _export_format(p, params.encoding) for p in paths if p.resolve() not in taken}
     found = Sources(exports=[path for path, name in formats.items() if name])
-    files = [path for path, name in formats.items() if not name]
+    rest = _without([*formats], found.exports)
+    files = [path for path in rest if split_name(path)[1] in FORMATS]
+    unknown = _without(rest, files)
+
+    # posts.md beside posts.csv is no table, but edges.xls alone must not pass unnoticed.
+    readable = {split_name(path)[0] for path in (*found.exports, *files, *taken)} | chosen.keys()
+    for path in unknown:
+        if (name := split_name(path)[0]) in TABLES and name not in readable and path.suffix:
+            check_file(path)
     if convokit.NAME in formats.values():
         files = [path for path in files if path.name not in convokit.COMPANIONS]
     found.verdicts = [path for path in files if split_name(path)[0].startswith("verdicts")]
     files = [path for path in files if path not in found.verdicts]
-
-    # posts.md beside posts.csv is no table, but edges.xls alone must not pass unnoticed.
-    readable = {split_name(path)[0] for path in (*formats, *taken)} | chosen.keys()
-    for path in paths:
-        if (name := split_name(path)[0]) in TABLES and name not in readable:
-            check_file(path)
     for table in TABLES:
         if named := chosen.get(table) or _named_files(table, files, dataset, params):
             found.tables[table] = named
@@ -82,8 +86,8 @@ def find_sources(dataset: Path, params: DataParams) -> Sources:
     elif set(formats.values()) <= {"", graphs.NAME}:
         found.tables |= _tables_by_columns(others, found, params)
     unread = _without(files, [path for paths in found.tables.values() for path in paths])
-    _refuse_damaged(unread, found)
-    found.unread = [_describe_unread(path, dataset, params) for path in unread]
+    unread += [path for path in unknown if suggests_data(path) or _holds_json(path)]
+    found.unread = [describe_unread(p, dataset, {*found.tables}, params.encoding) for p in unread]
     if not found.tables and not found.exports:
         raise InputError(
             f"{dataset} holds no table or export: name its files after "
@@ -101,7 +105,15 @@ def check_file(path: Path) -> Path:
     return path
 
 
+def _holds_json(path: Path) -> bool:
+    with suppress(InputError, OSError):
+        return may_be_json(path) and path.is_file() and begins_as_json(path)
+    return False
+
+
 def _export_format(path: Path, encoding: str) -> str:
+    if split_name(path)[1] not in FORMATS and not _holds_json(path):
+        return ""
     return graphs.NAME if graphs.is_graph(path, encoding) else export_format(path, encoding)
 
 
@@ -112,7 +124,7 @@ def _data_files(folder: Path) -> list[Path]:
     for path in sorted(folder.iterdir()):
         if path.is_dir() and split_name(path)[0] in TABLES and not listed_files(path):
             paths += _parts_in(path)
-        elif path.is_file() and path.suffix and path.name[0] not in ".~":
+        elif path.is_file() and path.name[0] not in ".~":
             paths += [path] * (path.name not in results)
     return paths
 
@@ -153,9 +165,9 @@ def _named_files(table: str, files: list[Path], dataset: Path, params: DataParam
     whole = [path for path in top if split_name(path)[0] == table]
     if table == "edges":
         whole += [p for p in _without(top, whole) if split_name(p)[1] in EDGE_LISTS]
-    if len(set(map(_series, whole))) > 1 or len({split_name(p)[0] for p in whole}) < len(whole):
+    if len(set(map(series_of, whole))) > 1 or len({split_name(p)[0] for p in whole}) < len(whole):
         raise InputError(f"{whole[0].name} and {whole[1].name} both hold {table}: keep one")
-    parts = [path for path in _without(top, whole) if "_".join(_series(path)) == table] + [
+    parts = [path for path in _without(top, whole) if "_".join(series_of(path)) == table] + [
         path
         for path in _without(files, top)
         if split_name(Path(path.relative_to(dataset).parts[0]))[0] == table
@@ -163,7 +175,7 @@ def _named_files(table: str, files: list[Path], dataset: Path, params: DataParam
     fitting = _fitting_parts(parts, whole, table, params)
     if whole or fitting or table not in ("posts", "edges", "interactions"):
         return whole + fitting
-    described = [path for path in top if _series(path)[:1] == (table,)]  # as in posts_reddit.csv
+    described = [p for p in top if series_of(p)[:1] == (table,)]  # as in posts_reddit.csv
     return parts or [path for path in described if _fits(path, table, params)]
 
 
@@ -179,8 +191,8 @@ def _fitting_parts(
     for extension in {split_name(path)[1] for path in parts}:
         tried = [path for path in parts if split_name(path)[1] == extension][:_PARTS_TRIED]
         sound += islice((path for path in tried if _fits(path, table, params)), 1)
-    extensions, names = {split_name(p)[1] for p in sound}, set(map(_series, whole + sound))
-    return [path for path in parts if split_name(path)[1] in extensions or _series(path) in names]
+    extensions, names = {split_name(p)[1] for p in sound}, set(map(series_of, whole + sound))
+    return [path for path in parts if split_name(path)[1] in extensions or series_of(path) in names]
 
 
 def _tables_by_columns(
@@ -191,15 +203,17 @@ def _tables_by_columns(
     posts = [path for path in files if _fits(path, "posts", params)]
     rest = _without(files, posts)
     edges = [path for path in rest if _fits(path, "edges", params)]
-    nodes = [path for path in rest if _series(path) == ("nodes",) and _fits(path, "users", params)]
-    if alone and not (posts or edges or nodes) and len(set(map(_series, files))) == 1:
+    nodes = [
+        path for path in rest if series_of(path) == ("nodes",) and _fits(path, "users", params)
+    ]
+    if alone and not (posts or edges or nodes) and len(set(map(series_of, files))) == 1:
         return {"edges" if _lists_edges(files[0], params) else "posts": files}
     if not alone:  # labels with a comment on each must not pass for posts
         posts = [path for path in posts if not _fits(path, "labels", params)]
     candidates = {"posts": posts, "edges": [] if found.exports else edges, "users": nodes}
     tables = {}
     for table, paths in candidates.items():
-        series = set(map(_series, paths))
+        series = set(map(series_of, paths))
         if table not in found.tables and (len(series) == 1 or (alone and table == "posts")):
             tables[table] = [p for p in files if p in paths or _is_sibling(p, paths[:1])]
     return {table: paths for table, paths in tables.items() if paths}
@@ -207,15 +221,8 @@ def _tables_by_columns(
 
 def _is_sibling(path: Path, parts: list[Path]) -> bool:
     return any(
-        (_series(p), split_name(p)[1]) == (_series(path), split_name(path)[1]) for p in parts
+        (series_of(p), split_name(p)[1]) == (series_of(path), split_name(path)[1]) for p in parts
     )
-
-
-def _series(path: Path) -> tuple[str, ...]:
-    """The words of a file's name that the other parts of its table share."""
-    if re.match(r"part[-._]?\d", name := split_name(path)[0]):  # Spark adds a random id
-        return ()
-    return tuple(w for w in re.findall(r"[^\W\d_]+", name) if not _COUNTING.fullmatch(w))
 
 
 def _fits(path: Path, table: str, params: DataParams) -> bool:
@@ -234,35 +241,6 @@ def _lists_edges(path: Path, params: DataParams) -> bool:
             or read_edge_list(path, lacks, params.encoding, glance=True) is not None
         )
     return False
-
-
-def _refuse_damaged(unread: list[Path], found: Sources) -> None:
-    """Raise InputError for a file that may hold a table but cannot be opened to tell."""
-    # Posts and edges may have any name, so while one is missing, any Parquet file may hold it.
-    unnamed = () if found.tables.keys() >= {"posts", "edges"} else ("parquet",)
-    for path in unread:
-        suspect = ("parquet", "xlsx") if TABLES.keys() & _series(path) else unnamed
-        if split_name(path)[1] in suspect:
-            with reading(path.name, []):
-                read_cells(path, lambda columns: [], glance=True)
-
-
-def _describe_unread(path: Path, dataset: Path, params: DataParams) -> str:
-    """The name of a file that is not read, with the reason if it cannot be opened.
-
-    Raises InputError if it is damaged, or is JSON that cannot be decoded: it may be an export.
-    """
-    name = path.name if path == dataset else str(path.relative_to(dataset))
-    if (extension := split_name(path)[1]) not in ("parquet", "xlsx"):
-        try:
-            with open_text(path, params.encoding, glance=True) as text:
-                text.read(1 << 16)
-        except InputError as error:
-            is_json = extension in JSON_FORMATS and path.suffix.casefold() != ".zip"
-            if is_json or isinstance(error, DamagedFile):
-                raise InputError(f"{name}: {error}") from error
-            return f"{name} ({error})"
-    return name
 
 
 def _without(paths: list[Path], others: list[Path]) -> list[Path]:

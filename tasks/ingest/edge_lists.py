@@ -10,8 +10,8 @@ from pathlib import Path
 from .bad_records import BadRecords
 from .cells import Cells, tabulate_rows
 from .delimited import QUOTED, Lacks, Numbered, blank_bare_na
-from .formats import EDGE_LISTS
-from .streams import open_text, read_lines, split_name
+from .file_names import EDGE_LISTS, split_name
+from .streams import open_text, read_lines
 
 _COLUMNS = ["source", "target", "weight", "time"]
 _SAMPLE = 1000

@@ -20,20 +20,15 @@ from .cells import (
     tabulate_rows,
 )
 from .delimited import HEADER_WITHIN, Lacks, Numbered, read_delimited
+from .file_names import JSON_FORMATS, split_name
 from .streams import (
     check_ratio,
     open_bytes,
     open_text,
     read_json,
     read_lines,
-    split_name,
 )
 
-DELIMITED = ("csv", "tsv", "tab", "txt")
-JSON_FORMATS = ("json", "jsonl", "ndjson")
-EDGE_LISTS = ("edges", "edgelist", "edg")
-GRAPH_FORMATS = ("graphml", "gexf", "gml", "net", "paj")
-FORMATS = (*DELIMITED, *JSON_FORMATS, "parquet", "xlsx", *EDGE_LISTS, *GRAPH_FORMATS)
 _GLANCE = 20
 
 

@@ -17,13 +17,17 @@ from .cells import Cells
 from .columns import type_columns
 from .edge_lists import read_edge_list
 from .exports import graphs
+from .exports.items import EDITED
 from .exports.reader import Section, export_format, join_sections, read_export, read_section
-from .formats import DELIMITED, EDGE_LISTS, read_cells
+from .file_names import DELIMITED, EDGE_LISTS, split_name
+from .formats import read_cells
 from .gazetteer import place_accounts
 from .schema import DataParams, known_names, match_columns, missing_columns
 from .spellings import table_of
-from .streams import split_name
 from .tidy import set_rows_aside
+
+# Columns of an export's rows that are needed until its repeats are merged.
+_CARRIED = {"posts": [EDITED], "edges": ["post_id"], "users": [graphs.NUMBER]}
 
 
 class Parsed(TypedDict):
@@ -85,7 +89,7 @@ def parse_export(path: Path, params: DataParams, sections: list[Section] | None 
         name = graphs.NAME if graph else export_format(path, params.encoding)
         detail = f"{path.name}: {count:,} record(s) read as {name}; rows: {sizes or 'none'}"
         for table in list(tables):
-            carried = {"edges": ["post_id"], "users": [graphs.NUMBER] * graph}.get(table, [])
+            carried = [name for name in _CARRIED.get(table, []) if name in tables[table].rows]
             rows = _clean(tables.pop(table), table, as_exported, own, [], carried)
             parts[f"exported_{table}"] = rows
     return Parsed(name=path.name, records=count, parts=parts, notes=notes, details=[detail])

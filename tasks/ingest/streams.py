@@ -18,8 +18,8 @@ from typing import IO, Any
 
 from ...artifacts.outcomes import InputError
 from .bad_records import BadRecords
+from .file_names import may_be_json
 
-COMPRESSIONS = ("gz", "bz2", "xz", "zst", "zip")
 MAX_LINE = 50_000_000
 MAX_RATIO, _ANY_RATIO_UP_TO = 400, 16 << 20
 MAX_DEPTH = 400
@@ -34,6 +34,8 @@ _ALLOW_CUT_OFF = "riskweave.cut_off"
 _skip_whitespace = re.compile("[ \t\n\r\ufeff]*").match
 _skip_separators = re.compile("[ \t\n\r\ufeff,]*").match
 _find_word = re.compile(r"\S").search
+_is_cut = re.compile(rb'\Z|\r?\n|\{"').match
+_opens_object = re.compile(rb'[\xef\xbb\xbf\xff\xfe\s\0[]*\{[\s\0]*"').match
 
 decode_json = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str).raw_decode
 """Returns the value at a place in a text, and its end. Numbers stay text, so ids stay exact."""
@@ -44,8 +46,8 @@ class DamagedFile(InputError):
 
 
 def _replace_cut_character(error: UnicodeError) -> tuple[str, int]:
-    """JSON that ends in the middle of a character is cut off, and not in another encoding."""
-    if isinstance(error, UnicodeDecodeError) and error.reason == "unexpected end of data":
+    """A record that ends in the middle of a character is cut off, and not in another encoding."""
+    if isinstance(error, UnicodeDecodeError) and _is_cut(error.object, error.end):
         return "\ufffd", error.end
     raise error
 
@@ -58,18 +60,6 @@ def read_text(path: Path) -> str:
         return path.read_text("utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f"{path.name} is not UTF-8 text: save it as UTF-8") from None
-
-
-def split_name(path: Path) -> tuple[str, str]:
-    """``Post Labels.CSV.gz`` gives ``("post_labels", "csv")``.
-
-    Pushshift's bare ``RC_2020-01.zst`` is JSON.
-    """
-    name = Path(re.sub(r"(?<=[a-z])[ -](?=[a-z])", "_", path.name.casefold()))
-    if name.suffix[1:] in COMPRESSIONS:
-        name = Path(name.stem)
-        return name.stem, name.suffix[1:] or "ndjson"
-    return name.stem, name.suffix[1:]
 
 
 def check_ratio(size: int, packed: int) -> None:
@@ -109,7 +99,7 @@ def open_bytes(path: Path, glance: bool = False) -> Iterator[IO[bytes]]:
 def open_text(path: Path, encoding: str, glance: bool = False) -> Iterator[IO[str]]:
     """Open a file as text, with its line ends as they are. `glance` is for reading its start."""
     codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-    errors = _ALLOW_CUT_OFF if "json" in split_name(path)[1] else "strict"
+    errors = _ALLOW_CUT_OFF if may_be_json(path) else "strict"
     with open_bytes(path, glance) as stream:
         try:
             checked = io.BufferedReader(_Checked(stream, _refuse_zeros), _CHUNK)
@@ -119,6 +109,12 @@ def open_text(path: Path, encoding: str, glance: bool = False) -> Iterator[IO[st
                 f"it is not {encoding.upper()} text: save it as UTF-8, or name its encoding in "
                 "the setting data.encoding, such as cp1252 or utf-16"
             ) from None
+
+
+def begins_as_json(path: Path) -> bool:
+    """Whether the file opens an object or a list of them, in whatever Unicode encoding."""
+    with open_bytes(path, glance=True) as stream:
+        return bool(_opens_object(stream.read(1024)))
 
 
 def read_lines(text: IO[str]) -> Iterator[str]:
@@ -156,20 +152,24 @@ def read_json(text: IO[str], bad: BadRecords, line: int = 1) -> Iterator[tuple[i
                 return
             at = max(at, buffer.rfind(",", at, start) + 1)  # where its indentation begins
             where = line + buffer.count("\n", start, error.pos)
-            message = f"line {where} is not valid JSON: {error.msg}"
+            message = f"line {where} is not valid JSON: {explain_json_error(error)}"
             # An error is real once a later line is in sight. Before that, the value may go on.
             real = buffer.find("\n", error.pos + 1) >= 0 and _find_word(buffer, error.pos)
             following = _next_record(buffer, at, start, array) if real or ended else -1
             if following >= 0:
-                bad.add(line, "not valid JSON", message)
+                count = 1 if mark == "{" else _count_lines(buffer[start:following])
+                bad.add(line, "not valid JSON", message, count)
                 at = following
                 continue
             if ended:
                 rest = buffer[start:].rstrip()
                 cut_off = error.pos >= start + len(rest) - 5 or error.msg.startswith("Unterminated")
-                if not cut_off and (array or "\n" in rest):
+                if cut_off or not (array or "\n" in rest):
+                    bad.add(line, "the last record is cut off", message)
+                elif array:
                     raise InputError(message) from None
-                bad.add(line, "the last record is cut off", message)
+                else:  # such as the error with which a collector ended
+                    bad.add(line, "not valid JSON", message, _count_lines(rest))
                 return
             if len(buffer) - at > MAX_LINE:
                 too_long = f"a record is longer than the limit of {MAX_LINE:,} characters"
@@ -181,6 +181,15 @@ def read_json(text: IO[str], bad: BadRecords, line: int = 1) -> Iterator[tuple[i
             continue
         last_length = at - start
         yield line, value
+
+
+def explain_json_error(error: json.JSONDecodeError) -> str:
+    """Python's reason, without the words that lead up to a position."""
+    return re.sub(r"( starting)? at$", "", error.msg)
+
+
+def _count_lines(text: str) -> int:
+    return sum(not line.isspace() for line in io.StringIO(text))
 
 
 def _next_record(buffer: str, at: int, start: int, array: bool) -> int:
@@ -216,7 +225,8 @@ def _limit_ratio(unpacked: IO[bytes], packed: IO[bytes]) -> _Checked:
 
 
 def _refuse_zeros(chunk: bytes) -> None:
-    if b"\0" in chunk and _ZEROS in chunk:  # the first search is much the faster
+    # The first search is much the fastest.
+    if b"\0" in chunk and (_ZEROS in chunk or not chunk.strip(b"\0")):
         raise DamagedFile("it is damaged: a block of zero bytes stands in its text")
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from ...artifacts.outcomes import InputError
+from .exports.items import EDITED
 from .lookup import Numbering
 from .schema import COLUMNS, LABELLING_RULES
 
@@ -74,15 +75,25 @@ def merge_exported(rows: pl.DataFrame, table: str, notes: list[str]) -> pl.DataF
     if table == "edges" and "post_id" in rows.columns:
         once = pl.col("post_id").is_null() | pl.struct(pl.all()).is_first_distinct()
         return _drop_self_edges(rows, notes).filter(once)
-    if table == "posts" and _may_repeat(rows["post_id"]):
-        longest = rows.sort(pl.col("text").str.len_bytes(), "text", descending=True)
-        merged = longest.filter(
-            pl.col("post_id").is_null() | pl.struct("user_id", "post_id").is_first_distinct()
-        )
-        if len(merged) < len(rows):
-            notes.append(f"{len(rows) - len(merged):,} post(s) set aside: exported more than once")
-        return merged
+    if table == "posts":
+        rows = _newest_posts(rows, notes) if _may_repeat(rows["post_id"]) else rows
+        return rows.drop(EDITED, strict=False)
     return rows
+
+
+def _newest_posts(posts: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+    """Of a post's copies, keep its last edit that has a text. Else the longest is the whole one."""
+    length, edited = pl.col("text").str.len_bytes(), [EDITED] * (EDITED in posts.columns)
+    posts = posts.sort(length > 0, *edited, length, "text", descending=True, nulls_last=True)
+    copy = pl.col("post_id").is_not_null() & ~pl.struct("user_id", "post_id").is_first_distinct()
+    new_text = pl.struct("user_id", "post_id", "text").is_first_distinct()
+    why = "an earlier edit, or a shorter copy, of a post that was exported again"
+    for unwanted, reason in (copy & ~new_text, "exported more than once"), (copy, why):
+        kept = posts.filter(~unwanted)
+        if len(kept) < len(posts):
+            notes.append(f"{len(posts) - len(kept):,} post(s) set aside: {reason}")
+        posts = kept
+    return posts
 
 
 def newest_labels(labels: pl.DataFrame, notes: list[str]) -> pl.DataFrame:

@@ -12,8 +12,8 @@ from ...artifacts.outcomes import InputError, Noted
 from ...artifacts.params import Params
 from ..caching import cached_task
 from ..fusion.flags import STARTER_THRESHOLD
+from ..ingest.file_names import split_name
 from ..ingest.lookup import positions
-from ..ingest.streams import split_name
 from ..numerics.matrices import binary
 from ..topology.social import count_edges
 

@@ -135,7 +135,7 @@ def test_only_the_end_of_an_appended_export_is_parsed(tmp_path, small_sections):
 
 def test_sections_of_two_versions_of_a_file_are_never_joined(tmp_path, small_sections):
     write_comments(path := tmp_path / "RC.jsonl", range(400))
-    section, line = pickle.loads(pickle.dumps(sections.cut_sections(path, "utf-8")))[1]
+    section, line, _ = pickle.loads(pickle.dumps(sections.cut_sections(path, "utf-8")))[1]
     assert cache_key(parse_section, [section, line, "Reddit"])
     path.write_text(path.read_text().replace("u1", "v11"))
     with pytest.raises(InputError, match=r"RC\.jsonl changed"):

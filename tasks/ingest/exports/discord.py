@@ -52,9 +52,8 @@ def _read_message(record: Record) -> Iterator[Item]:
         parent = other
         ties.append(("reply", chat.authors.get(other) or _pinged(mentioned, text)))
     channel = dig(chat.about, "channel", "id")
-    yield from post(
-        author, text, record["id"], record["timestamp"], ties, reply_to=parent, thread_id=channel
-    )
+    more = {"edited": record.get("timestampEdited"), "reply_to": parent, "thread_id": channel}
+    yield from post(author, text, record["id"], record["timestamp"], ties, **more)
 
 
 def _read_row(record: Record) -> Iterator[Item]:

@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from ....artifacts.outcomes import InputError
 from ..bad_records import BadRecords
-from ..streams import MAX_DEPTH, MAX_LINE, decode_json
+from ..streams import MAX_DEPTH, MAX_LINE, decode_json, explain_json_error
 from .chats import CHAT, Chat
 
 _MESSAGES = ("messages", "comments")
@@ -130,7 +130,7 @@ class _Cursor:
                 cut_off = at_end or error.msg.startswith("Unterminated")
                 if cut_off and self._read_more():
                     continue
-                raise _Broken(error.msg, cut_off) from None
+                raise _Broken(explain_json_error(error), cut_off) from None
             length = end - self._at  # reading moves the buffer, even if the text has ended
             # A number at the end of the buffer may go on.
             if end < len(self._buffer) - 2 or not self._read_more():

@@ -9,7 +9,8 @@ from typing import IO, Any, NamedTuple
 from xml.etree.ElementTree import Element, ParseError, iterparse
 
 from ....artifacts.outcomes import InputError
-from ..streams import MAX_DEPTH, open_bytes, open_text, split_name
+from ..file_names import split_name
+from ..streams import MAX_DEPTH, open_bytes, open_text
 
 _MOST_UNLISTED_VERTICES = 10_000_000
 

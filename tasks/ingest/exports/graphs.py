@@ -11,8 +11,8 @@ import polars as pl
 
 from ....artifacts.outcomes import InputError
 from ..cells import Cells, tabulate_records
-from ..formats import GRAPH_FORMATS
-from ..streams import open_text, split_name
+from ..file_names import GRAPH_FORMATS, split_name
+from ..streams import open_text
 from .graph_formats import Edge, Node, read_elements
 
 NAME = "a graph"

@@ -7,6 +7,8 @@ Record = dict[str, Any]
 Item = tuple[str, Any]
 """A table's name and a row of it, or `ASIDE` and the reason why something is not used."""
 ASIDE = "aside"
+EDITED = "edited"
+"""A further column of the posts: text by which a post's later edit sorts after an earlier one."""
 
 
 def post(
@@ -15,10 +17,16 @@ def post(
     post_id: Any,
     created_at: Any = None,
     ties: Sequence[tuple[str, Any]] = (),
+    edited: Any = None,
     **more: Any,
 ) -> list[Item]:
-    """`ties` are (kind, user). Someone who is answered or reposted is not also mentioned."""
+    """`ties` are (kind, user). Someone who is answered or reposted is not also mentioned.
+
+    `edited` is the time or the id of the last edit. A mere true or false is passed over.
+    """
     row = {"user_id": user, "text": text, "post_id": post_id, "created_at": created_at, **more}
+    if edited and str(edited)[0].isdigit():
+        row[EDITED] = edited
     items: list[Item] = [("posts", row)]
     if not ties:
         return items

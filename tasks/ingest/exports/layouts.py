@@ -10,8 +10,9 @@ from typing import Any
 
 from ..bad_records import BadRecords
 from ..delimited import read_delimited
-from ..formats import DELIMITED, JSON_FORMATS, read_cells
-from ..streams import open_text, read_json, read_lines, split_name
+from ..file_names import DELIMITED, may_be_json, split_name
+from ..formats import read_cells
+from ..streams import open_text, read_json, read_lines
 from . import (
     bluesky,
     convokit,
@@ -46,7 +47,7 @@ class Layout:
 
 def possible_layouts(path: Path) -> list[Layout]:
     extension = split_name(path)[1]
-    layouts = [_CHATS, JSON] if extension in JSON_FORMATS else []
+    layouts = [_CHATS, JSON] if may_be_json(path) else []
     if extension in DELIMITED:
         layouts.append(_TABLE)
     if extension == "txt" or path.suffix.casefold() == ".zip":

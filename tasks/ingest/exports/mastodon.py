@@ -41,6 +41,7 @@ def read(record: Record, domain: str = "") -> Iterator[Item]:
         ties = [(kind, user_id(other, domain)) for kind, other in others]
         author, parent = user_id(status["account"], domain), status.get("in_reply_to_id")
         more = {"reply_to": parent, "repost_of": dig(shared, "uri") or dig(shared, "id")}
+        more["edited"] = (shared or status).get("edited_at")
         yield from post(author, text, status["id"], status.get("created_at"), ties, **more)
 
 

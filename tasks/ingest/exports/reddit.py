@@ -40,6 +40,7 @@ def read(record: Record) -> list[Item]:
         text,
         name,
         record["created_utc"],
+        edited=record.get("edited"),
         reply_to=_parent(record, thread),
         thread_id=thread,
     )

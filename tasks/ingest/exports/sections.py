@@ -12,23 +12,25 @@ from typing import IO
 
 from ....artifacts.remote import RemoteFile
 from ....artifacts.sections import FileSection, file_version
-from ..formats import JSON_FORMATS
+from ..file_names import is_compressed
 from ..streams import MAX_LINE, decode_json
+from .reader import json_format
 
 SECTION_BYTES = 24 << 20
 _LINES_TRIED = 100
 
 
-def cut_sections(path: Path, encoding: str) -> list[tuple[FileSection, int]]:
-    """Each section with the number of its first line, or none if the file is read whole."""
+def cut_sections(path: Path, encoding: str) -> list[tuple[FileSection, int, str]]:
+    """Each section, its first line's number and its format, or none if the file is read whole."""
     if (
         isinstance(path, RemoteFile)
-        or path.suffix[1:].casefold() not in JSON_FORMATS
+        or is_compressed(path)
         or codecs.lookup(encoding).name != "utf-8"
         or (version := file_version(path))[0] < 2 * SECTION_BYTES
+        or not (name := json_format(path, encoding))
     ):
         return []
-    return _cut(path, version, path.stat().st_ctime_ns)
+    return [(*cut, name) for cut in _cut(path, version, path.stat().st_ctime_ns)]
 
 
 @lru_cache(maxsize=256)  # a job may be wired three times, and this reads the whole file

@@ -45,7 +45,8 @@ def read(record: Record) -> Iterator[Item]:
         text = repost_text(source or as_mention(record.get("forwarded_from") or ""), text)
         ties = [("repost", source)]
     time = record.get("date_unixtime") or record["date"]
-    yield from post(author, text, post_id, time, ties, reply_to=parent, thread_id=topic or chat.id)
+    more = {"edited": record.get("edited"), "reply_to": parent, "thread_id": topic or chat.id}
+    yield from post(author, text, post_id, time, ties, **more)
 
 
 def _is_forward(record: Record) -> bool:

@@ -59,12 +59,14 @@ def read(record: Record) -> Iterator[Item]:
             if quoted := dig(status, "quoted_status", "user"):
                 ties.append(("quote", _id(quoted)))
             ties.append(("reply", _id(status, "in_reply_to_user_id")))
+        first = dig(status, "edit_history", "initial_tweet_id") or _id(status)
         yield from post(
             author,
             text,
-            dig(status, "edit_history", "initial_tweet_id") or _id(status),  # an edit gets a new id
+            first,
             status.get("created_at"),
             ties,
+            edited=_id(status) != first and _id(status),  # an edit gets a new, higher id
             reply_to=_id(status, "in_reply_to_status_id"),
             thread_id=status.get("conversation_id_str"),
             repost_of=shared and _id(shared),

@@ -148,9 +148,10 @@ def _post(tweet: Record, users: dict[str, Record], others: dict[str, Record]) ->
     yield from post(
         tweet.get("author_id"),
         text,
-        versions(tweet)[0],
+        first := versions(tweet)[0],
         tweet.get("created_at"),
         [*ties, ("reply", tweet.get("in_reply_to_user_id"))],
+        edited=tweet["id"] != first and tweet["id"],
         reply_to=parent,
         thread_id=tweet.get("conversation_id"),
         repost_of=reposted_id(tweet) or None,

@@ -48,6 +48,7 @@ def _read_api_item(item: Record) -> Iterator[Item]:
             snippet.get("textOriginal") or _plain_text(snippet["textDisplay"]),
             comment.get("id") or item["id"],
             snippet.get("publishedAt"),
+            edited=snippet.get("updatedAt"),
             reply_to=snippet.get("parentId"),
             thread_id=item["snippet"].get("videoId") or snippet.get("videoId"),
         )

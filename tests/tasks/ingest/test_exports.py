@@ -132,6 +132,52 @@ def test_posts_and_replies_come_back_from_every_export(load, name, written):
     )
 
 
+def edit_on_x(post, number):
+    ids = [str(int(post.id) + step) for step in range(number + 1)]
+    edited = post._replace(id=ids[-1])
+    v1 = like.x_status(edited) | {"edit_history": {"initial_tweet_id": post.id}}
+    v2 = like.x_post(edited) | {"author": like.x_user(post.user), "edit_history_tweet_ids": ids}
+    return v1, v2
+
+
+def edit_on_youtube(post, time):
+    comment = like.youtube_comment(post)
+    comment["snippet"]["updatedAt"] = time or "2024-01-31T14:30:00Z"
+    return like.youtube_page(comment)
+
+
+EDITS = {
+    "reddit": lambda p, n, _: like.reddit_post(p) | {"edited": n > 0 and 1706711400 + n},
+    "x_v1": lambda p, n, _: edit_on_x(p, n)[0],
+    "x_v2": lambda p, n, _: edit_on_x(p, n)[1],
+    "mastodon": lambda p, _, time: like.mastodon_post(p) | {"edited_at": time},
+    "discord": lambda p, _, time: like.discord_channel(
+        [like.discord_post(p, timestampEdited=time)]
+    ),
+    "telegram": lambda p, _, time: like.telegram_chat([like.telegram_post(p, edited=time)]),
+    "youtube": lambda p, _, time: edit_on_youtube(p, time),
+}
+
+
+@pytest.mark.parametrize("name", EDITS)
+def test_the_last_edit_of_a_post_counts_in_any_order_of_its_copies(load, name):
+    times = [None, "2024-02-01T09:00:00Z", "2024-02-02T08:00:00Z"]
+    written = ["the first and longest words", "the first edit", "the last"]
+    copies = [EDITS[name](FIRST._replace(text=t), n, times[n]) for n, t in enumerate(written)]
+    for order in ([*copies, copies[0]], [copies[0], *copies[::-1]]):
+        found = load({f"{at}.json": json.dumps(copy) for at, copy in enumerate(order)})
+        assert found["posts"]["text"].to_list() == ["the last"]
+        assert "edited" not in found["posts"].columns
+        assert "1 post(s) set aside: exported more than once" in found["notes"]
+        assert "2 post(s) set aside: an earlier edit" in found["notes"]
+
+
+def test_a_post_keeps_its_text_if_a_later_copy_is_removed(load):
+    removed = like.reddit_post(SECOND) | {"body": "[removed]", "edited": 1706711401}
+    found = load({"RC.jsonl": lines([like.reddit_post(SECOND), removed])})
+    assert found["posts"]["text"].to_list() == [SECOND.text]
+
+
 def test_reposts_coordinates_follows_and_what_is_set_aside(load):
     point = {"type": "Point", "coordinates": [13.4, 52.5]}
     shared = like.x_post(SECOND._replace(parent=None)) | {

@@ -3,6 +3,8 @@
 import gzip
 import io
 import json
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime
 
 import networkx as nx
@@ -200,6 +202,9 @@ def test_a_faulty_part_is_not_passed_over(read, save):
         ("posts.csv", "chat.csv.gz", gzip.compress(CSV.encode())[:-12]),
         ("posts.csv", "RC_2.jsonl", COMMENT.encode("utf-16")),
         ("posts.csv", "RC_2.jsonl", bytes(4096)),
+        ("posts.csv", "RC.log", COMMENT.encode("utf-16")),
+        ("posts.csv", "RC.2020.01.gz", gzip.compress(COMMENT.encode())[:-12]),
+        ("posts.csv", "posts_2.csv", bytes(300)),
         ("posts.csv", "labels_may.xlsx", b"PK"),
         ("posts.csv", "follows.parquet", parquet(RECORDS)[:-20]),
     ],
@@ -207,6 +212,30 @@ def test_a_faulty_part_is_not_passed_over(read, save):
 def test_a_faulty_file_beside_a_sound_one_stops_the_run(read, sound, faulty, content):
     with pytest.raises(InputError, match=faulty.rpartition("/")[2]):
         read({sound: JSONL if sound.endswith("l") else CSV, faulty: content}, "posts")
+
+
+@pytest.mark.parametrize(
+    "name", ["RC_2020-01", "RC.jsonl.1", "RC.jsonl.2.gz", "RC.2020.01.gz", "RC.log", "posts"]
+)
+def test_an_export_in_json_is_found_under_any_name(save, name):
+    pack = gzip.compress if name.endswith("gz") else bytes
+    folder = save({"edges.csv": "source,target\na,b", name: pack(COMMENT.encode())})
+    for dataset in folder, folder / name:
+        found = find_sources(dataset, DataParams())
+        assert (found.exports, found.unread) == ([folder / name], [])
+    assert read_exports(found.exports, DataParams()).value["exported_posts"]["text"].item() == "so"
+
+
+def test_backups_and_drafts_are_named_but_not_read(save):
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute("create table posts (text)")
+        backup = gzip.compress(database.serialize())
+    named = {"RC.jsonl.bak": COMMENT, "RC.jsonl.part": COMMENT[:-9], "RC.jsonl~": COMMENT}
+    named |= {"posts.csv.1": CSV, "backup.gz": backup, "RC_2020-01": bytes(4096)}
+    unrelated = {"a.ipynb": '{"cells": []}', "riskweave.toml": "[data]", "b.tar.gz": b"cut"}
+    found = find_sources(save({"posts.csv": CSV} | named | unrelated), DataParams())
+    assert [path.name for path in found.data_files()] == ["posts.csv"]
+    assert sorted(found.unread) == sorted(named)
 
 
 def test_one_zero_byte_in_a_post_is_no_damage(read):
@@ -232,6 +261,7 @@ def test_notes_and_unrelated_tables_beside_the_parts_are_only_named(save):
         ("posts.jsonl", JSONL + '{"user_id": "di", "te'),
         ("posts.jsonl", (JSONL + '{"user_id": "di", "text": "🌱').encode()[:-2]),
         ("posts.jsonl", JSONL.replace("\n", '\n{"user_id": "di", "text":\n', 1)),
+        ("posts.jsonl", '{"user_id": "di", "text": "🌱'.encode()[:-2] + b"\n" + JSONL.encode()),
         ("posts.jsonl", 'xt": "begun late"}\n' + JSONL),
         ("posts.jsonl", JSONL + "null\n"),
         ("posts.json", json.dumps([*RECORDS, RECORDS[0]])[:-9]),
@@ -241,6 +271,17 @@ def test_notes_and_unrelated_tables_beside_the_parts_are_only_named(save):
 def test_one_bad_record_is_set_aside_and_counted(read, name, content):
     found, notes = read({name: content}, "posts")
     assert found == POSTS and notes.count("set aside") == 1 and "1 row(s) set aside" in notes
+
+
+@pytest.mark.parametrize("place", range(4))
+def test_a_collectors_error_is_set_aside_wherever_it_stands(read, place):
+    lines = JSONL.splitlines(keepends=True)
+    lines.insert(place, "Traceback (most recent call last):\n\nConnectionError: reset\n")
+    found, notes = read({"posts.jsonl": "".join(lines)}, "posts")
+    assert found == POSTS and "2 row(s) set aside: not valid JSON" in notes
+    lines[place] *= 2
+    with pytest.raises(InputError, match="4 of 7 records"):
+        read({"posts.jsonl": "".join(lines)}, "posts")
 
 
 def test_many_bad_records_refuse_the_file(read):
