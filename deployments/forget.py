@@ -84,7 +84,7 @@ def forget(
         where = "in any dataset" if None in lists else "in this data, and in no other"
         lines.append(f"Later runs and crawls leave this user out {where}.")
     if chosen:
-        lines.append("`riskweave rerun FOLDER` makes results and models anew.")
+        lines.append("`riskweave rerun FOLDER` repeats the last command that wrote to a folder.")
         lines.append("Your own source files, and copies of results, are unchanged.")
     if left:
         raise RiskweaveError("\n".join([*lines, *_listed("NOT removed:", left)]))

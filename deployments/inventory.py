@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,11 @@ from ..flows.settings import Settings
 from ..tasks.caching import Run
 from ..tasks.caching.calls import find
 from ..tasks.crawl.journal import has_journal, open_journal
+from ..tasks.ingest.discover import find_sources
 from ..tasks.ingest.forgotten import Forgotten
+from ..tasks.ingest.parsing import parse_export, parse_file
+from ..tasks.ingest.schema import DataParams
+from ..tasks.ingest.spellings import table_of
 from ..tasks.ingest.traces import People
 
 LABELS, SCORES = "labels.parquet", "scores.parquet"
@@ -208,9 +213,25 @@ def _read_dataset(dataset: Path, settings: Settings) -> Iterator[pl.DataFrame]:
     plain = change_settings(settings, {"data.pseudonymise": False, "data.derive_edges": False})
     for labels in (True, False):
         with suppress(*_UNREADABLE), Run().active():
-            tables = ingest(str(dataset), plain, labels).values()
-            return iter([table.result() for table in tables if not table.skipped()])
+            futures = ingest(str(dataset), plain, labels)
+            tables = {
+                name: table.result() for name, table in futures.items() if not table.skipped()
+            }
+            names = _read_names(dataset, plain.data, tables["users"]) if "users" in tables else []
+            return iter([*tables.values(), *names])
     return iter(())
+
+
+def _read_names(dataset: Path, params: DataParams, users: pl.DataFrame) -> list[pl.DataFrame]:
+    """Every name that the files give these `users`, whose table has only each one's last."""
+    found = find_sources(dataset, params)
+    own = (parse_file(path, "users", params, "") for path in found.tables.get("users", []))
+    return [
+        rows.select("user_id", "username").unique().join(users, "user_id", "semi")
+        for parsed in chain(own, (parse_export(path, params) for path in found.exports))
+        for part, rows in parsed["parts"].items()
+        if table_of(part) == "users"
+    ]
 
 
 def _read_journal(folder: Path) -> Iterator[pl.DataFrame]:

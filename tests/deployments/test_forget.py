@@ -7,7 +7,9 @@ import subprocess
 import sys
 import uuid
 from contextlib import closing
+from datetime import UTC, datetime
 
+import lookalikes as like
 import platforms
 import polars as pl
 import pytest
@@ -120,6 +122,16 @@ def test_a_direct_run_that_never_saw_the_user_keeps_its_model(text, kept, tmp_pa
     assert (out / "model/model.safetensors").exists() == (out / "report.html").exists() == kept
     riskweave.forget("id-3")
     assert not (out / "model/model.safetensors").exists()
+
+
+def test_a_user_is_found_by_a_name_that_only_an_earlier_export_gives(tmp_path):
+    (data := tmp_path / "data").mkdir()
+    for day, (user, name) in enumerate([("5", "early"), ("5", "late"), ("6", "other")]):
+        post = like.Post(f"10{day}", user, "hello", datetime(2024, 1, day + 1, tzinfo=UTC))
+        record = like.x_post(post) | {"author": like.x_user(user) | {"username": name}}
+        (data / f"{day}.json").write_text(json.dumps(record))
+    riskweave.forget("early", datasets=[data])
+    assert riskweave.check(data)["users"] == 1
 
 
 def test_a_name_that_two_accounts_share_is_refused(tmp_path):
