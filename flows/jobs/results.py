@@ -29,5 +29,6 @@ def gather_facts(
             lacking.setdefault(reason, []).append(name)
     notes = [f"skipped {', '.join(names)}: {reason}" for reason, names in lacking.items()]
     if unread := find_sources(Path(dataset), settings.data).unread:
-        notes.append(f"not read, being no known table or export: {', '.join(unread[:20])}")
+        names = unread[:20] + [f"and {len(unread) - 20:,} more"] * (len(unread) > 20)
+        notes.append(f"not read, being no known table or export: {', '.join(names)}")
     return {"description": settings.description, "notes": notes + current_run().notes()}

@@ -25,8 +25,8 @@ from .file_names import (
 )
 from .formats import read_cells
 from .schema import LABEL_TABLES, TABLES, DataParams, missing_columns
-from .streams import begins_as_json
-from .unread import describe_unread
+from .streams import holds_json
+from .unread import describe_unread, list_unread_folders
 
 # What `crawl`, `label` and `demo` write is data, not a result.
 _WRITTEN_TABLES = {f"{name}.parquet" for name in TABLES}
@@ -88,6 +88,7 @@ def find_sources(dataset: Path, params: DataParams) -> Sources:
     unread = _without(files, [path for paths in found.tables.values() for path in paths])
     unread += [path for path in unknown if suggests_data(path) or _holds_json(path)]
     found.unread = [describe_unread(p, dataset, {*found.tables}, params.encoding) for p in unread]
+    found.unread += list_unread_folders(dataset, [*paths, *taken]) if dataset.is_dir() else []
     if not found.tables and not found.exports:
         raise InputError(
             f"{dataset} holds no table or export: name its files after "
@@ -106,9 +107,7 @@ def check_file(path: Path) -> Path:
 
 
 def _holds_json(path: Path) -> bool:
-    with suppress(InputError, OSError):
-        return may_be_json(path) and path.is_file() and begins_as_json(path)
-    return False
+    return may_be_json(path) and holds_json(path)
 
 
 def _export_format(path: Path, encoding: str) -> str:

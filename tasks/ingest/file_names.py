@@ -9,13 +9,17 @@ JSON_FORMATS = ("json", "jsonl", "ndjson")
 EDGE_LISTS = ("edges", "edgelist", "edg")
 GRAPH_FORMATS = ("graphml", "gexf", "gml", "net", "paj")
 FORMATS = (*DELIMITED, *JSON_FORMATS, "parquet", "xlsx", *EDGE_LISTS, *GRAPH_FORMATS)
+_ARCHIVES = ("tar", "tgz", "7z", "rar")
 
 # Words that only tell the parts of a table apart, as in posts_may or edges-part-2.
 _COUNTING = re.compile(
     "part|page|chunk|batch|shard|of|q|w|t|week|day|jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|"
     "june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|nov(ember)?|dec(ember)?"
 )
-_BACKUP_OR_DRAFT = re.compile(r"bak|backup|old|orig|part|partial|te?mp|(cr)?download|.*~")
+# Backups, drafts and notebooks, however much they look like an export.
+_NO_EXPORT = re.compile(
+    r"(?i)(~|\.(bak|backup|old|orig)[-._\d]*|\.(part|partial|te?mp|(cr)?download|ipynb))$"
+)
 _INNER_FORMAT = re.compile(rf"(?i)\.({'|'.join(FORMATS)})\b")
 
 
@@ -44,18 +48,29 @@ def is_compressed(path: Path) -> bool:
 
 def states_format(path: Path) -> bool:
     """Whether the name ends in one of `FORMATS`, apart from its compression."""
-    inner = Path(path.stem) if is_compressed(path) else path
-    return inner.suffix[1:].casefold() in FORMATS
+    return _unpacked(path).suffix[1:].casefold() in FORMATS
 
 
 def may_be_json(path: Path) -> bool:
     """Whether the name allows JSON: it says so, or names neither another format nor a backup."""
     extension = split_name(path)[1]
-    if extension in FORMATS:
+    if states_format(path):
         return extension in JSON_FORMATS
-    return extension != "ipynb" and not _BACKUP_OR_DRAFT.fullmatch(extension)
+    return extension not in _ARCHIVES and not _NO_EXPORT.search(_unpacked(path).name)
 
 
 def suggests_data(path: Path) -> bool:
-    """True of ``posts.csv.1`` and ``RC_2020-01``, and not of a picture or a document."""
-    return bool(_INNER_FORMAT.search(path.name)) or not re.search("[a-z]", split_name(path)[1])
+    """True of ``posts.csv.1``, ``RC_2020-01`` and archives, and not of a picture or a document."""
+    extension = split_name(path)[1]
+    unnamed = not re.search("[a-z]", extension)
+    return unnamed or extension in _ARCHIVES or bool(_INNER_FORMAT.search(path.name))
+
+
+def may_be_log(path: Path) -> bool:
+    """Whether the name suits a program's output, in which messages may stand among the records."""
+    unnamed = suggests_data(path) and not states_format(path)
+    return unnamed or split_name(path)[1] in ("log", "out")
+
+
+def _unpacked(path: Path) -> Path:
+    return Path(path.stem) if is_compressed(path) else path

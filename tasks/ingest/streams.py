@@ -11,14 +11,14 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from compression import zstd
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
 from ...artifacts.outcomes import InputError
 from .bad_records import BadRecords
-from .file_names import may_be_json
+from .file_names import may_be_json, may_be_log
 
 MAX_LINE = 50_000_000
 MAX_RATIO, _ANY_RATIO_UP_TO = 400, 16 << 20
@@ -34,6 +34,8 @@ _ALLOW_CUT_OFF = "riskweave.cut_off"
 _skip_whitespace = re.compile("[ \t\n\r\ufeff]*").match
 _skip_separators = re.compile("[ \t\n\r\ufeff,]*").match
 _find_word = re.compile(r"\S").search
+# Not the start of a log's line, such as "[Errno 104]" or "[2024-01-31".
+_opens_array = re.compile(r'\[\s*([][{"]|null)').match
 _is_cut = re.compile(rb'\Z|\r?\n|\{"').match
 _opens_object = re.compile(rb'[\xef\xbb\xbf\xff\xfe\s\0[]*\{[\s\0]*"').match
 
@@ -112,9 +114,21 @@ def open_text(path: Path, encoding: str, glance: bool = False) -> Iterator[IO[st
 
 
 def begins_as_json(path: Path) -> bool:
-    """Whether the file opens an object or a list of them, in whatever Unicode encoding."""
+    """Whether the file opens an object or a list of them, in whatever Unicode encoding.
+
+    In a log or a rotated file, messages and half a line may come first.
+    """
     with open_bytes(path, glance=True) as stream:
-        return bool(_opens_object(stream.read(1024)))
+        start = stream.read(_CHUNK)
+    may_lead_in = may_be_log(path) and b"\0" not in start
+    return bool(_opens_object(start)) or (may_lead_in and b'\n{"' in start)
+
+
+def holds_json(path: Path) -> bool:
+    """As `begins_as_json`, but false for what cannot be opened."""
+    with suppress(InputError, OSError):
+        return path.is_file() and begins_as_json(path)
+    return False
 
 
 def read_lines(text: IO[str]) -> Iterator[str]:
@@ -137,11 +151,14 @@ def read_json(text: IO[str], bad: BadRecords, line: int = 1) -> Iterator[tuple[i
         start = skip(buffer, at).end()  # type: ignore[union-attr]
         line += buffer.count("\n", counted, start)
         counted = start
-        if (mark := buffer[start : start + 1]) == ("]" if array else "["):
+        mark = buffer[start : start + 1]
+        if mark == "]" if array else mark == "[" and _opens_array(buffer, start):
             at, array = start + 1, not array
             skip = _skip_separators if array else _skip_whitespace
             continue
         try:
+            if not (array or mark == "{"):
+                raise json.JSONDecodeError("Expecting an object", buffer, start)
             value, at = decode_json(buffer, start)
         except RecursionError:
             raise InputError(

@@ -1,14 +1,20 @@
 """The files of a dataset that are not read. A damaged one may hold data, and so is refused."""
 
-from collections.abc import Set
+import os
+from collections.abc import Iterator, Set
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
+from ...artifacts.manifest import MANIFEST
 from ...artifacts.outcomes import InputError
-from .file_names import may_be_json, series_of, split_name, states_format
+from .file_names import is_compressed, may_be_json, series_of, split_name, states_format
 from .formats import read_cells
 from .parsing import reading
 from .schema import TABLES
 from .streams import DamagedFile, begins_as_json, open_text
+
+_ENTRIES_SEEN = 200
 
 
 def describe_unread(path: Path, dataset: Path, found: Set[str], encoding: str) -> str:
@@ -25,6 +31,34 @@ def describe_unread(path: Path, dataset: Path, found: Set[str], encoding: str) -
         if wanted or TABLES.keys() & series_of(path):
             read_cells(path, lambda columns: [], glance=True)
     return name
+
+
+def list_unread_folders(dataset: Path, seen: list[Path]) -> list[str]:
+    """The subfolders that seem to hold data, though none of the files `seen` is in them."""
+    used = {
+        parent.resolve()
+        for folder in {p.parent for p in seen}
+        for parent in (folder, *folder.parents)
+    }
+    return [
+        f"{folder.name}/ (a subfolder: move its exports up)"
+        for folder in sorted(dataset.iterdir())
+        if folder.is_dir()
+        and folder.resolve() not in used
+        and any(states_format(p) or is_compressed(p) for p in islice(_walk(folder), _ENTRIES_SEEN))
+    ]
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    """Yield what lies below, without hidden folders and results. No folder is listed whole."""
+    with suppress(OSError):
+        if folder.name[0] in "._" or (folder / MANIFEST).exists():
+            return
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                yield Path(entry)
+                if entry.is_dir(follow_symlinks=False):
+                    yield from _walk(Path(entry))
 
 
 def _check_text(path: Path, encoding: str) -> str:

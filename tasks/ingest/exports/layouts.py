@@ -12,7 +12,7 @@ from ..bad_records import BadRecords
 from ..delimited import read_delimited
 from ..file_names import DELIMITED, may_be_json, split_name
 from ..formats import read_cells
-from ..streams import open_text, read_json, read_lines
+from ..streams import holds_json, open_text, read_json, read_lines
 from . import (
     bluesky,
     convokit,
@@ -47,7 +47,8 @@ class Layout:
 
 def possible_layouts(path: Path) -> list[Layout]:
     extension = split_name(path)[1]
-    layouts = [_CHATS, JSON] if may_be_json(path) else []
+    is_json = may_be_json(path) or (extension == "txt" and holds_json(path))
+    layouts = [_CHATS, JSON] if is_json else []
     if extension in DELIMITED:
         layouts.append(_TABLE)
     if extension == "txt" or path.suffix.casefold() == ".zip":

@@ -18,6 +18,7 @@ from .items import ASIDE, Item, Record
 from .layouts import GLANCE, JSON, Layout, Records, possible_layouts, read_json_file
 
 _PAGE_KEYS = ("data", "statuses", "feed", "posts", "followers", "follows", "items")
+_MOST_LEADING_ERRORS = 10_000
 
 Export = tuple[dict[str, Cells], int, Counter[str]]
 
@@ -111,16 +112,22 @@ def _join(parts: list[Cells]) -> Cells:
 
 
 def _unknown(record: Any) -> Item:
-    error = isinstance(record, dict) and record.keys() & {"error", "errors"}
-    return ASIDE, "an error from the API" if error else "a record of no known form"
+    return ASIDE, "an error from the API" if _is_error(record) else "a record of no known form"
+
+
+def _is_error(record: Any) -> bool:
+    return isinstance(record, dict) and bool(record.keys() & {"error", "errors"})
 
 
 def _recognise(path: Path, encoding: str) -> tuple[Layout, ModuleType] | None:
     for layout in possible_layouts(path):
         with suppress(InputError):
-            for _, record in islice(layout.read(path, encoding, BadRecords(), True), GLANCE):
+            records, unknown = layout.read(path, encoding, BadRecords(), True), 0
+            for _, record in islice(records, _MOST_LEADING_ERRORS):
                 if found := _format_of(record, layout.formats):
                     return layout, found
+                if (unknown := unknown + (not _is_error(record))) == GLANCE:
+                    break
     return None
 
 

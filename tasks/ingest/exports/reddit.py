@@ -1,6 +1,7 @@
 """Reddit's comments and submissions, as Pushshift's dumps hold them."""
 
 import html
+import re
 
 from numpy import base_repr
 
@@ -8,13 +9,11 @@ from .items import Item, Record, post
 
 NAME = "Reddit"
 _OWN_FIELDS = ("subreddit", "subreddit_id", "link_id", "selftext")
-_GONE = {
-    "[deleted]",
-    "[deleted by user]",
-    "[removed]",
-    "[ Removed by Reddit ]",
-    "[ Removed by moderator ]",
-}
+_is_gone = re.compile(
+    r"\[(deleted|deleted by user|removed)\]|\[ Removed by (moderator|[Rr]eddit"
+    r"( in response to a copyright notice\.| on account of violating the "
+    r"(content policy|\[content policy\]\(/help/contentpolicy\))\.)?) \]"
+).fullmatch
 
 
 def recognises(record: Record) -> bool:
@@ -32,7 +31,12 @@ def recognises(record: Record) -> bool:
 def read(record: Record) -> list[Item]:
     """Ids get Reddit's prefixes, since a comment and a submission may share one."""
     parts = (record.get("title"), record.get("selftext"), record.get("body"))
-    text = "\n".join([html.unescape(part) for part in parts if part and part not in _GONE])
+    text, edited = "", record.get("edited")
+    for part in filter(None, parts):
+        if _is_gone(part):
+            edited = None  # a copy from before the removal says more
+        else:
+            text += "\n" * bool(text) + html.unescape(part)
     name = f"{'t1' if 'body' in record else 't3'}_{record['id']}"
     thread = record.get("link_id") or name
     return post(
@@ -40,7 +44,7 @@ def read(record: Record) -> list[Item]:
         text,
         name,
         record["created_utc"],
-        edited=record.get("edited"),
+        edited=edited,
         reply_to=_parent(record, thread),
         thread_id=thread,
     )

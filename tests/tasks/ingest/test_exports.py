@@ -147,7 +147,9 @@ def edit_on_youtube(post, time):
 
 
 EDITS = {
-    "reddit": lambda p, n, _: like.reddit_post(p) | {"edited": n > 0 and 1706711400 + n},
+    "reddit": lambda p, n, _: (
+        like.reddit_post(p) | {"edited": bool(n) and 1706711400 + n, "selftext": ""}
+    ),
     "x_v1": lambda p, n, _: edit_on_x(p, n)[0],
     "x_v2": lambda p, n, _: edit_on_x(p, n)[1],
     "mastodon": lambda p, _, time: like.mastodon_post(p) | {"edited_at": time},
@@ -172,10 +174,20 @@ def test_the_last_edit_of_a_post_counts_in_any_order_of_its_copies(load, name):
         assert "2 post(s) set aside: an earlier edit" in found["notes"]
 
 
-def test_a_post_keeps_its_text_if_a_later_copy_is_removed(load):
-    removed = like.reddit_post(SECOND) | {"body": "[removed]", "edited": 1706711401}
-    found = load({"RC.jsonl": lines([like.reddit_post(SECOND), removed])})
-    assert found["posts"]["text"].to_list() == [SECOND.text]
+@pytest.mark.parametrize(("post", "field"), [(FIRST, "selftext"), (SECOND, "body")])
+@pytest.mark.parametrize(
+    "notice",
+    [
+        "[removed]",
+        "[ Removed by Reddit ]",
+        "[ Removed by reddit in response to a copyright notice. ]",
+        "[ Removed by Reddit on account of violating the [content policy](/help/contentpolicy). ]",
+    ],
+)
+def test_a_post_keeps_its_text_if_a_later_copy_is_removed(load, post, field, notice):
+    whole = like.reddit_post(post) | {field: "[removed] is not all"}
+    found = load({"RC.jsonl": lines([whole, whole | {field: notice, "edited": 1706711401}])})
+    assert found["posts"]["text"].item().endswith("[removed] is not all")
 
 
 def test_reposts_coordinates_follows_and_what_is_set_aside(load):

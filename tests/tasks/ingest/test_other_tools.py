@@ -13,6 +13,7 @@ import polars as pl
 import pytest
 
 from riskweave import InputError
+from riskweave.artifacts.manifest import write_files
 from riskweave.tasks.ingest.discover import find_sources
 from riskweave.tasks.ingest.schema import DataParams
 from riskweave.tasks.ingest.tables import read_exports, read_table
@@ -215,7 +216,8 @@ def test_a_faulty_file_beside_a_sound_one_stops_the_run(read, sound, faulty, con
 
 
 @pytest.mark.parametrize(
-    "name", ["RC_2020-01", "RC.jsonl.1", "RC.jsonl.2.gz", "RC.2020.01.gz", "RC.log", "posts"]
+    "name",
+    ["RC_2020-01", "RC.jsonl.1", "RC.jsonl.2.gz", "RC.2020.01.gz", "RC.log", "RC.txt", "posts"],
 )
 def test_an_export_in_json_is_found_under_any_name(save, name):
     pack = gzip.compress if name.endswith("gz") else bytes
@@ -226,13 +228,30 @@ def test_an_export_in_json_is_found_under_any_name(save, name):
     assert read_exports(found.exports, DataParams()).value["exported_posts"]["text"].item() == "so"
 
 
+@pytest.mark.parametrize("name", ["RC.jsonl", "RC.jsonl.1", "RC_2020-01", "nohup.out"])
+@pytest.mark.parametrize("start", ['dy": "cut"}\n', "[Errno 104]\n", '{"error": 429}\n' * 50])
+def test_an_export_is_known_after_a_bad_start(save, name, start):
+    folder = save({name: start + COMMENT})
+    assert find_sources(folder, DataParams()).exports == [folder / name]
+
+
+def test_a_subfolder_is_named_unless_it_is_read_or_holds_no_data(save):
+    folders = ["2024/01/RC.jsonl", "posts/a.csv", "net/links.csv", "images/a.jpg", ".git/a.json"]
+    folder = save(dict.fromkeys(folders, CSV))
+    write_files(folder / "results", {"scores.csv": b"user_id"})
+    [unread] = find_sources(folder, DataParams(files={"edges": "net/links.csv"})).unread
+    assert unread.startswith("2024/ ")
+
+
 def test_backups_and_drafts_are_named_but_not_read(save):
     with closing(sqlite3.connect(":memory:")) as database:
         database.execute("create table posts (text)")
         backup = gzip.compress(database.serialize())
     named = {"RC.jsonl.bak": COMMENT, "RC.jsonl.part": COMMENT[:-9], "RC.jsonl~": COMMENT}
     named |= {"posts.csv.1": CSV, "backup.gz": backup, "RC_2020-01": bytes(4096)}
-    unrelated = {"a.ipynb": '{"cells": []}', "riskweave.toml": "[data]", "b.tar.gz": b"cut"}
+    named |= {"RC.jsonl.bak-20240131": COMMENT, "all.tar.gz": b"cut"}
+    named |= {"README.txt": f"A record:\n{COMMENT}"}
+    unrelated = {"a.ipynb": '{"cells": []}', "riskweave.toml": "[data]", "a.md": f"As:\n{COMMENT}"}
     found = find_sources(save({"posts.csv": CSV} | named | unrelated), DataParams())
     assert [path.name for path in found.data_files()] == ["posts.csv"]
     assert sorted(found.unread) == sorted(named)
@@ -274,9 +293,12 @@ def test_one_bad_record_is_set_aside_and_counted(read, name, content):
 
 
 @pytest.mark.parametrize("place", range(4))
-def test_a_collectors_error_is_set_aside_wherever_it_stands(read, place):
+@pytest.mark.parametrize(
+    "first", ["Traceback:", "[Errno 104]", "[2024-01-31] x", "2024-01-31 9:00"]
+)
+def test_a_collectors_error_is_set_aside_wherever_it_stands(read, place, first):
     lines = JSONL.splitlines(keepends=True)
-    lines.insert(place, "Traceback (most recent call last):\n\nConnectionError: reset\n")
+    lines.insert(place, f"{first}\n\nConnectionError: reset\n")
     found, notes = read({"posts.jsonl": "".join(lines)}, "posts")
     assert found == POSTS and "2 row(s) set aside: not valid JSON" in notes
     lines[place] *= 2
