@@ -213,10 +213,8 @@ def _read_dataset(dataset: Path, settings: Settings) -> Iterator[pl.DataFrame]:
     plain = change_settings(settings, {"data.pseudonymise": False, "data.derive_edges": False})
     for labels in (True, False):
         with suppress(*_UNREADABLE), Run().active():
-            futures = ingest(str(dataset), plain, labels)
-            tables = {
-                name: table.result() for name, table in futures.items() if not table.skipped()
-            }
+            futures = ingest(str(dataset), plain, labels).items()
+            tables = {name: table.result() for name, table in futures if not table.skipped()}
             names = _read_names(dataset, plain.data, tables["users"]) if "users" in tables else []
             return iter([*tables.values(), *names])
     return iter(())

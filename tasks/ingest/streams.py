@@ -152,7 +152,7 @@ def read_json(text: IO[str], bad: BadRecords, line: int = 1) -> Iterator[tuple[i
         line += buffer.count("\n", counted, start)
         counted = start
         mark = buffer[start : start + 1]
-        if mark == "]" if array else mark == "[" and _opens_array(buffer, start):
+        if mark == ("]" if array else "[") and (array or _opens_array(buffer, start)):
             at, array = start + 1, not array
             skip = _skip_separators if array else _skip_whitespace
             continue

@@ -126,7 +126,8 @@ def _recognise(path: Path, encoding: str) -> tuple[Layout, ModuleType] | None:
             for _, record in islice(records, _MOST_LEADING_ERRORS):
                 if found := _format_of(record, layout.formats):
                     return layout, found
-                if (unknown := unknown + (not _is_error(record))) == GLANCE:
+                unknown += not _is_error(record)
+                if unknown == GLANCE:
                     break
     return None
 

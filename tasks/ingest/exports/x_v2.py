@@ -145,10 +145,11 @@ def _post(tweet: Record, users: dict[str, Record], others: dict[str, Record]) ->
             break
         ties.append((kind, other.get("author_id")))
         parent = versions(other)[0] if kind == "reply" else parent
+    first = versions(tweet)[0]
     yield from post(
         tweet.get("author_id"),
         text,
-        first := versions(tweet)[0],
+        first,
         tweet.get("created_at"),
         [*ties, ("reply", tweet.get("in_reply_to_user_id"))],
         edited=tweet["id"] != first and tweet["id"],
