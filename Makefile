@@ -54,6 +54,8 @@ reference: develop
 	$(BIN)/python docs/make_reference.py
 
 # DATA is a folder of datasets; see docs/benchmarks.md.
+# ASReview 3 asks for pandas 2 but works with 3. Left to choose, an installer would take ASReview 1.
 bench: develop
 	$(PIP) '.[bench]'
+	$(INSTALLER) install --quiet --no-deps 'asreview>=3'
 	$(BIN)/python benchmarks/run.py $(DATA) $(TABLES)
