@@ -163,7 +163,8 @@ def graphsage(data):
     def own(seed):
         train, _, x, y = draw(seed)
         mean = near.mean(x)
-        layers = train_sage(x, mean, near, train, y, SageParams(), np.random.default_rng(seed))
+        rng = np.random.default_rng(seed)
+        layers = train_sage(x, mean, near, train, y, rng, **vars(SageParams()))
         return embed_users(layers, x, mean, near, np.arange(len(x)))
 
     def plain(seed):
