@@ -57,7 +57,7 @@ def find_sources(dataset: Path, params: DataParams) -> Sources:
     if dataset.is_dir():
         paths = _data_files(dataset)
     else:
-        paths = [dataset if _holds_json(dataset) else check_file(dataset)]
+        paths = [dataset if _may_be_json_export(dataset) else check_file(dataset)]
     formats = {p: _export_format(p, params.encoding) for p in paths if p.resolve() not in taken}
     found = Sources(exports=[path for path, name in formats.items() if name])
     rest = _without([*formats], found.exports)
@@ -86,7 +86,7 @@ def find_sources(dataset: Path, params: DataParams) -> Sources:
     elif set(formats.values()) <= {"", graphs.NAME}:
         found.tables |= _tables_by_columns(others, found, params)
     unread = _without(files, [path for paths in found.tables.values() for path in paths])
-    unread += [path for path in unknown if suggests_data(path) or _holds_json(path)]
+    unread += [path for path in unknown if suggests_data(path) or _may_be_json_export(path)]
     found.unread = [describe_unread(p, dataset, {*found.tables}, params.encoding) for p in unread]
     found.unread += list_unread_folders(dataset, [*paths, *taken]) if dataset.is_dir() else []
     if not found.tables and not found.exports:
@@ -106,12 +106,12 @@ def check_file(path: Path) -> Path:
     return path
 
 
-def _holds_json(path: Path) -> bool:
+def _may_be_json_export(path: Path) -> bool:
     return may_be_json(path) and holds_json(path)
 
 
 def _export_format(path: Path, encoding: str) -> str:
-    if split_name(path)[1] not in FORMATS and not _holds_json(path):
+    if split_name(path)[1] not in FORMATS and not _may_be_json_export(path):
         return ""
     return graphs.NAME if graphs.is_graph(path, encoding) else export_format(path, encoding)
 

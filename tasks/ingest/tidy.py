@@ -82,7 +82,7 @@ def merge_exported(rows: pl.DataFrame, table: str, notes: list[str]) -> pl.DataF
 
 
 def _newest_posts(posts: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
-    """Of a post's copies, keep its last edit that has a text. Else the longest is the whole one."""
+    """Keep one copy of each post: the last edit that has a text, or else the longest text."""
     length, edited = pl.col("text").str.len_bytes(), [EDITED] * (EDITED in posts.columns)
     posts = posts.sort(length > 0, *edited, length, "text", descending=True, nulls_last=True)
     copy = pl.col("post_id").is_not_null() & ~pl.struct("user_id", "post_id").is_first_distinct()
